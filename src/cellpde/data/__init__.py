@@ -1,0 +1,1 @@
+"""Files to wells: readers, units, binning and the simulator."""

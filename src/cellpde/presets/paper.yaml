@@ -1,0 +1,24 @@
+# The protocol of Lavery et al. (2026), arXiv:2604.18548, with the settings of the authors' code.
+evidence:
+  enabled: false
+model:
+  density_width: 64
+  rescale: false
+trainer:
+  max_epochs: 10000
+  patience: 500
+  improvement: 0.05
+  steps_per_epoch: null
+  batch_size: 38
+  collocation: 100
+  learning_rate: 0.001
+  schedule: constant
+symbolic:
+  searches: 10
+  iterations: 25
+study:
+  space:
+    trainer.patience: [500, 1000, 2000]
+    model.density_width: [16, 32, 64]
+    model.diffusion_width: [2, 4, 8]
+    model.growth_width: [2, 4, 8]
