@@ -7,7 +7,7 @@ import numpy as np
 from cellpde.data.well import Well, bin_cells
 
 JUMP = 1.25  # the factor by which a sudden count departs from its trend
-PLAIN_GROWTH = 2 * np.log(2)  # 1/day: doubling in 12 hours needs no explaining
+PLAIN_GROWTH = np.log(2)  # 1/day: doubling in a day needs no explaining
 CHANCE = 6.0  # standard errors beyond which a match or a shift is no accident
 FEWEST_CELLS = 20  # with fewer, drift cannot be told from cells that happen to move alike
 
@@ -22,9 +22,9 @@ def count_jumps(well: Well) -> list[str]:
     steps, gaps = np.log(after / before), np.diff(well.t)
     rates = np.pad(steps / gaps, 2, constant_values=np.nan)
     trend = np.nanmedian([rates[:-4], rates[1:-3], rates[3:-1], rates[4:]], axis=0)
-    plain = np.clip(steps, np.minimum(2 * trend, 0) * gaps, np.maximum(2 * trend, PLAIN_GROWTH) * gaps)
-    plain = np.minimum(plain, np.maximum(2 * trend * gaps, np.log(JUMP)))
-    surprise = np.abs(steps - plain)
+    surprise = np.abs(
+        steps - np.clip(steps, np.minimum(2 * trend, 0) * gaps, np.maximum(2 * trend, PLAIN_GROWTH) * gaps)
+    )
     sudden = np.flatnonzero(surprise > np.maximum(np.log(JUMP), 4 / np.sqrt(np.maximum(before, after))))
     if not len(sudden):
         return []

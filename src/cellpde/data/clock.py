@@ -48,24 +48,27 @@ def _check_midnight(seconds: np.ndarray) -> None:
 
 
 def _dates(cells: list[str]) -> np.ndarray:
-    """Day first or month first, whichever alone reads every date."""
-    readings = [_parse(cells, "ISO8601")]
-    if not re.match(r"\d{4}", cells[0]):
-        orders = [True] if re.match(r"\d+\.", cells[0]) else [True, False]
-        readings = [_parse(cells, None, day_first) for day_first in orders]
-    if all(np.isnan(reading).any() for reading in readings):  # such as midnight written without its time
-        readings.append(_parse(cells, "mixed", bool(re.match(r"\d{1,2}\.", cells[0]))))
-        readings = readings[:-1] if re.match(r"\d{1,2}[-/]\d", cells[0]) else readings
+    """Day first or month first, whichever alone reads every date; 31.03.2024 is always day first."""
+    orders = [True] if re.match(r"\d+\.", cells[0]) else [True, False]
+    readings = [_since_first([_year_first(cell, day_first) for cell in cells]) for day_first in orders]
     fewest = min(np.isnan(reading).sum() for reading in readings)
     if fewest == len(cells):
         raise Refusal(f"cannot read {cells[0]!r} as a time; {_FORM}")
-    first, *others = (reading - np.nanmin(reading) for reading in readings if np.isnan(reading).sum() == fewest)
+    first, *others = (reading for reading in readings if np.isnan(reading).sum() == fewest)
     if any(not np.array_equal(first, other, equal_nan=True) for other in others):
         raise Refusal(f"the date {cells[0]!r} may give the day or the month first; {_FORM}")
     return first
 
 
-def _parse(cells: list[str], form: str | None, day_first: bool = False) -> np.ndarray:
-    with warnings.catch_warnings(action="ignore"):
-        dates = pd.to_datetime(cells, format=form, dayfirst=day_first, errors="coerce", utc=True)
-    return (dates - dates.min()).total_seconds().to_numpy()
+def _year_first(cell: str, day_first: bool) -> str:
+    """The date with its year first, or nothing if it cannot be one."""
+    if not (match := re.fullmatch(r"(\d\d?)[-./](\d\d?)[-./](\d{4}|\d\d)\b(.*)", cell)):
+        return cell if _DATE.fullmatch(cell) else ""
+    day, month = (match[1], match[2]) if day_first else (match[2], match[1])
+    return f"{('20' + match[3])[-4:]}-{month}-{day}{match[4]}" if int(month) <= 12 else ""
+
+
+def _since_first(cells: list[str]) -> np.ndarray:
+    with warnings.catch_warnings(action="ignore"):  # of unknown time zones
+        dates = pd.to_datetime(cells, format="mixed", errors="coerce", utc=True)
+    return (dates - dates.min()).total_seconds().to_numpy() if dates.notna().any() else np.full(len(cells), np.nan)

@@ -53,29 +53,34 @@ def _find_header(lines: Sequence[str], chosen: dict[str, str]) -> tuple[Layout, 
         splits = {delimiter: _cells(line, delimiter) for delimiter in DELIMITERS if delimiter in line.strip(" ")}
         for delimiter, cells in splits.items():
             filled = [cell for cell in cells if cell.strip()]
-            if len(filled) > 1 and all(map(_NUMBER.fullmatch, filled)):
+            numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in filled)
+            if numbers == len(filled) > 1:
                 numeric.append((number, delimiter, cells))
                 break
-            spaced = delimiter == " "
-            if spaced and any(other in later for later in lines[number:][:20] for other in "\t;"):
+            if 2 * numbers >= len(filled):
                 continue
-            if (layout := recognise(cells, chosen)) and (not spaced or _has_rows(lines[number + 1 :], len(cells))):
+            # Spaces separate cells only if rows of that width follow: a title may mention x and y
+            spaced = delimiter == " "
+            if spaced and not any(_is_row(_cells(row, " "), len(cells)) for row in lines[number + 1 : number + 3]):
+                continue
+            if layout := recognise(cells, chosen):
                 return layout, delimiter, number + 1, len(cells)
-            if not spaced and not numeric and len(cells) > len(widest):
+            if not (spaced or numeric) and len(cells) > len(widest):
                 widest = cells
         if len(numeric) > 2:
             break
     if numeric and len(widest) < len(numeric[0][2]):
         number, delimiter, cells = numeric[0]
+        while number and _is_row(_cells(lines[number - 1], delimiter), len(cells)):
+            number -= 1  # a row with a gap or a typo is no title
         return _headerless(cells, chosen), delimiter, number, len(cells)
     if not any(map(str.strip, lines)):
         raise NoPositions("the file is empty; export it again, or delete it (a missing frame is read as a gap)")
     raise NoPositions(*unrecognised(widest or [next(filter(str.strip, lines))], chosen).args)
 
 
-def _has_rows(lines: Sequence[str], width: int) -> bool:
-    """Whether rows of this width follow, which tells a header with spaces from a title that mentions x and y."""
-    return any(len(cells := _cells(line, " ")) == width and any(map(_NUMBER.fullmatch, cells)) for line in lines[:5])
+def _is_row(cells: list[str], width: int) -> bool:
+    return len(cells) == width and any(map(_NUMBER.fullmatch, cells))
 
 
 def _headerless(cells: list[str], chosen: dict[str, str]) -> Layout:

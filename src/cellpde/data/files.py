@@ -16,7 +16,7 @@ from cellpde.data.rows import read_rows
 from cellpde.data.table import Table
 from cellpde.data.trackmate import read_trackmate
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 PICKLE = "this is a pickle, which can run code and is never opened; save the table as CSV or Parquet"
 IMAGE = "this is an image; find the cells in it first, with TrackMate for one, and give their positions"
 REFUSED = {  # by the first bytes
@@ -66,7 +66,7 @@ def check_unpacked_size(path: Path) -> None:
 def _decode(content: bytes) -> str:
     match = from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
     if match is None or "\0" in (text := str(match)):
-        raise Refusal("this is not a text table, a workbook, Parquet, XML or .npz; export the positions as CSV")
+        raise Refusal("it holds bytes that are not text, and is no workbook or Parquet file; save it as CSV in UTF-8")
     return text
 
 

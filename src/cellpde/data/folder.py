@@ -67,6 +67,8 @@ def _read_one_frame(path: Path, stamp: dict[str, object], chosen: dict[str, str]
     times = table.rows.filter(["t", "frame"])
     if others or (not times.empty and times.nunique().min() > 1):
         raise Refusal("its name gives one time, yet it holds several; drop {time} and {frame} from --name-pattern")
+    if several := [role for role in LABELS if role in stamp and role in table.rows and table.rows[role].nunique() > 1]:
+        raise Refusal(f"its name gives one {several[0]}, yet it holds several; write * for it in --name-pattern")
     units = {role: unit for role, unit in table.units.items() if role not in ("t", "frame")}
     return replace(table, rows=table.rows.drop(columns=times.columns).assign(**stamp), units=units)
 

@@ -1,21 +1,22 @@
 """The exports that are recognised, and which column plays which role in each."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from cellpde.data.refusal import Refusal, listing
 from cellpde.data.table import LABELS, MEASURES
-from cellpde.data.units import PER_DAY, split_header, unit_named, words
+from cellpde.data.units import LENGTHS, TIMES, split_header, unit_named, words
 
 # Headers are written as `split_header` reduces them, the preferred one first.
 COMMON = {
     "x": "x positionx posx xpos xposition centroidx xcentroid centerx xcoordinate xcoord",
     "y": "y positiony posy ypos yposition centroidy ycentroid centery ycoordinate ycoord",
     "z": "z positionz posz zpos zposition centroidz",
-    "t": "t time elapsed elapsedtime timestamp datetime hours hour minutes seconds days day",
+    "t": "t time timepoint elapsed elapsedtime timestamp datetime hours hour minutes seconds days day",
     "date": "date",
-    "frame": "frame framenumber frameindex timeindex timepoint slice",
-    "density": "density celldensity u",
+    "frame": "frame framenumber frameindex timeindex slice",
+    "density": "density celldensity dens rho u",
     "unit": "unit units",
     "condition": "condition treatment metadatacondition metadatatreatment",
     "replicate": "replicate rep replicateid sample",
@@ -35,14 +36,14 @@ class Format:
 
 FORMATS = (
     Format("TrackMate spots", "positionx positiont", {"t": "positiont"}),
-    Format("Imaris positions", "positionx unit collection", units={"t": "frame"}),
+    Format("Imaris positions", "positionx collection", units={"t": "frame"}),
     Format(
         "CellProfiler objects",
         "objectnumber",
         {
             **{axis: f"locationcenter{axis} areashapecenter{axis}" for axis in "xyz"},
-            "t": "t time metadatatime",
-            "frame": "metadatatimepoint frame imagenumber",
+            "t": "t time metadatatime metadatatimepoint",
+            "frame": "frame imagenumber",
         },
         {"x": "px", "y": "px"},
     ),
@@ -87,8 +88,9 @@ def recognise(header: Sequence[str], chosen: dict[str, str]) -> Layout | None:
             continue
         found = {role: [i] for role, i in picked.items() if i is not None}
         for role, aliases in (COMMON | format.headers).items():
-            alias = next((alias for alias in aliases.split() if alias in names), None)
-            matches = [i for i, (name, _) in enumerate(parts) if name == alias and i not in picked.values()]
+            free = {i: name for i, (name, unit) in enumerate(parts) if i not in picked.values() and _suits(unit, role)}
+            alias = next((alias for alias in aliases.split() if alias in free.values()), None)
+            matches = [i for i, name in free.items() if name == alias]
             if matches and role not in chosen and not _displaced(role, format, picked):
                 found[role] = sorted(matches, key=lambda i: parts[i][1] in ("px", "frame"))
         if "x" in found and ("y" in found or "density" in found):
@@ -104,6 +106,11 @@ def unrecognised(header: Sequence[str], chosen: dict[str, str]) -> Refusal:
         f"found no cell positions (x and y; counts and displacements will not do); {present}. "
         "Export the positions, or name their columns with --columns x=HEADER,y=HEADER,t=HEADER"
     )
+
+
+def _suits(unit: str | None, role: str) -> bool:
+    """Whether a column in this unit can play this role: x_min is a bound, and no position in minutes."""
+    return unit is None or unit in (TIMES if role == "t" else LENGTHS if role in ("x", "y", "z", "density") else ())
 
 
 def _displaced(role: str, format: Format, picked: dict[str, int | None]) -> bool:
@@ -128,8 +135,8 @@ def _layout(format: Format, found: dict[str, list[int]], header: Sequence[str]) 
     for role, (first, *others) in found.items():
         if any(words(header[i]) == words(header[first]) for i in others):
             raise Refusal(f"two columns are headed {header[first]!r}; choose one by number, as in --columns {role}=2")
-        if unit := split_header(header[first])[1]:
+        if role == "t" and re.search(r"(?i)(?<![:m])mm?:ss", header[first]):
+            raise Refusal(f"{header[first]!r} would be taken for hours and minutes; write times as h:mm:ss or numbers")
+        if (unit := split_header(header[first])[1] or unit_named(header[first])) and _suits(unit, role):
             units[role] = unit
-        elif role == "t" and (unit := unit_named(header[first])) in (*PER_DAY, "frame"):
-            units[role] = str(unit)
     return Layout(format.name, {role: columns[0] for role, columns in found.items()}, units)

@@ -25,7 +25,7 @@ def wells_from_densities(table: Table, options: Data) -> list[Well]:
     wells = []
     for name, condition, rows in replicates(table):
         t, frame = frame_times(rows, table.units.get("t"), options)
-        axes = [_Axis(role, rows[role].to_numpy(), scale) for role in "xy" if role in rows]
+        axes = [_Axis(role, rows[role].to_numpy(), scale) for role in _extended(rows)]
         places = [*(axis.index for axis in axes), frame]
         u = _blank(name, axes, len(t))
         if (repeated := pd.Index(np.ravel_multi_index(places, u.shape)).duplicated()).any():
@@ -48,14 +48,20 @@ def well_from_npz(path: Path, options: Data) -> Well:
             raise Refusal(f"{role} is empty or has values that are not finite; {NPZ_LAYOUT}")
     scale = per_mm({}, options)
     t, frame = frame_times(pd.DataFrame({"t": arrays["t"].ravel()}), None, options)
+    roles = [*_extended(arrays), "t"]
     axes = [_Axis(role, arrays[role].ravel(), scale) for role in roles[:-1]]
     places = [*(axis.index for axis in axes), frame]
     for role, index in zip(roles, places):
         if len(np.unique(index)) < len(index):
             raise Refusal(f"{role} repeats a value; give each one once")
     u = _blank(path.stem, axes, len(t))
-    u[np.ix_(*places)] = values * scale**2
+    u[np.ix_(*places)] = values.reshape(list(map(len, places))) * scale**2
     return _well(path.stem, "", t, u, axes, ("Read as a grid of densities.",), options)
+
+
+def _extended(grid: pd.DataFrame | dict[str, np.ndarray]) -> str:
+    """The axes of space: a profile has no y, or only one value of it."""
+    return "xy" if "y" in grid and np.ptp(np.asarray(grid["y"])) > 0 else "x"
 
 
 class _Axis:
@@ -64,12 +70,9 @@ class _Axis:
     def __init__(self, role: str, positions: np.ndarray, scale: float) -> None:
         centres, place = np.unique(positions, return_inverse=True)
         gaps = np.diff(centres)
-        steps = np.append(0, np.round(gaps / np.quantile(gaps, 0.5, method="lower")).cumsum()) if len(gaps) else gaps
         if not len(gaps):
-            if role == "x":
-                raise Refusal("x has a single value; a grid needs several, so check --columns x=HEADER")
-            self.index, self.bins, self.size, self.start = place, 1, 1.0, 0.0
-            return
+            raise Refusal(f"{role} has a single value; a grid needs several, so check --columns {role}=HEADER")
+        steps = np.append(0, np.round(gaps / np.quantile(gaps, 0.5, method="lower")).cumsum())
         spacing = np.ptp(centres) / steps[-1]
         if np.abs(centres - centres[0] - steps * spacing).max() > 0.05 * spacing or steps[-1] >= 1.4 * len(steps):
             raise Refusal(

@@ -5,20 +5,24 @@ import re
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow import compute
 
 from cellpde.data.refusal import Refusal
 from cellpde.data.units import unit_named
 
 MISSING = ["", "na", "nan", "n/a", "#n/a", "none", "null", "-", "–", "—"]
-_SPELLING = {
-    ".": r"(?:[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?|[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)",
-    ",": r"(?:[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?|[-+]?(?:\d+,?\d*|,\d+)(?:[eE][-+]?\d+)?)",
+SAMPLE = 50_000  # cells of a column that decide its decimal mark; all are then held to it
+_SPELLING = {  # by decimal mark: with thousands grouped by the other mark, or plain
+    point: rf"[-+]?(?:[1-9]\d{{0,2}}(?:[{group}]\d{{3}})+(?:[{point}]\d*)?"
+    rf"|(?:\d+[{point}]?\d*|[{point}]\d+)(?:[eE][-+]?\d+)?)"
+    for point, group in (".,", ",.")
 }
 
 
 def read_numbers(columns: dict[str, pd.Series], delimiter: str) -> tuple[dict[str, np.ndarray], dict[str, str]]:
     """Each column as floats (NaN where a cell is no number), and the units written after its numbers."""
-    numbers, units, spelled = {}, {}, {}
+    numbers, spelled = {}, {}
+    units: dict[str, str] = {}
     for role, column in columns.items():
         if pd.api.types.is_numeric_dtype(column):
             numbers[role] = column.to_numpy(float, na_value=np.nan)
@@ -31,11 +35,11 @@ def read_numbers(columns: dict[str, pd.Series], delimiter: str) -> tuple[dict[st
     if delimiter == ";" or any(column.str.contains(",", regex=False).any() for column in spelled.values()):
         texts = {role: column for role, column in columns.items() if not pd.api.types.is_numeric_dtype(column)}
         spelled = texts | spelled
-        point = _decimal_point(list(spelled.values()), delimiter)
+        point = _decimal_point([column.iloc[:: len(column) // SAMPLE + 1] for column in spelled.values()], delimiter)
     else:
         point = "."
     for role, column in spelled.items():
-        column = column.where(column.str.fullmatch(_SPELLING[point])).str.replace(".,".strip(point), "", regex=False)
+        column = column.where(_fits(column, _SPELLING[point])).str.replace(".,".strip(point), "", regex=False)
         numbers[role] = _cast(column.str.replace(",", ".", regex=False))
     return {role: numbers[role] for role in columns}, units
 
@@ -44,6 +48,10 @@ def is_missing(cells: pd.Series) -> np.ndarray:
     if pd.api.types.is_numeric_dtype(cells):
         return cells.isna().to_numpy()
     return cells.str.strip().str.lower().isin(MISSING).to_numpy()
+
+
+def _fits(column: pd.Series, pattern: str) -> np.ndarray:
+    return compute.match_substring_regex(pa.array(column), f"^(?:{pattern})$").to_numpy(zero_copy_only=False)
 
 
 def _cast(column: pd.Series) -> np.ndarray:
@@ -67,23 +75,27 @@ def _decimal_point(columns: list[pd.Series], delimiter: str) -> str:
     proof: dict[str, pd.Series] = {}
     doubtful = []
     for column in columns:
-        fits = {point: column.str.fullmatch(spelling) for point, spelling in _SPELLING.items()}
+        fits = {point: _fits(column, spelling) for point, spelling in _SPELLING.items()}
         for point, other in (".,", ",."):
             if (only := fits[point] & ~fits[other]).any():
                 proof[point] = column[only].head(1)
-        marked = column.str.contains("[.,]")
-        if (either := marked & fits["."] & fits[","]).any():
-            # 987 beside 1.234 suggests thousands; where every number has three decimals, that is their format
-            hundreds = (~marked & column.str.fullmatch(r"-?\d{3}")).any()
-            doubtful.append((column[either].head(1), hundreds or (delimiter != ";" and not marked.all())))
+        if not proof and (either := _fits(column, ".*[.,].*") & fits["."] & fits[","]).any():
+            doubtful.append((column, column[either].head(1)))
     if len(proof) == 2:
         raise Refusal(f"{_quote(proof['.'])} but {_quote(proof[','])}; use one decimal mark throughout")
     if proof:
         return next(iter(proof))
-    for cell, unclear in doubtful:
+    for column, cell in doubtful:
+        if "," in cell.iloc[0]:  # semicolons go with decimal commas, unless 987 stands beside 1,234
+            unclear = delimiter != ";" or any(_fits(column, r"-?\d{3}"))
+        else:
+            unclear = delimiter == ";" and any(_fits(column, r"-?\d+"))
         if unclear:
-            raise Refusal(f"{_quote(cell)}, whose mark may be a decimal or group thousands; save it without grouping")
-    return "," if any("," in cell.iloc[0] for cell, _ in doubtful) else "."
+            raise Refusal(
+                f"{_quote(cell)}, whose mark may be a decimal or group thousands; "
+                "save the table with decimal points, commas between the columns, and no grouping"
+            )
+    return "," if any("," in cell.iloc[0] for _, cell in doubtful) else "."
 
 
 def _quote(cell: pd.Series) -> str:

@@ -23,18 +23,19 @@ FEWER_BINS = "check --length-unit and --field, or give a larger --bin-size"
 
 def wells_from_positions(table: Table, options: Data) -> list[Well]:
     scale = per_mm(table.units, options)
-    origin, extent, remarks = _field(table, options, scale)
+    origin, extent, inferred = _field(table, options, scale)
     size = extent / scale
     shape = _shape(size, options.bin_size and options.bin_size / scale)
-    timed = [(*named, rows, *frame_times(rows, table.units.get("t"), options)) for *named, rows in replicates(table)]
-    for name, _, _, t, _ in timed:
+    wells: list[Well] = []
+    bins = 0
+    for name, condition, rows in replicates(table):
+        t, frame = frame_times(rows, table.units.get("t"), options)
         check_frames(name, len(t))
-    check_limit(np.prod(shape) * sum(len(t) for *_, t, _ in timed), "bins over all frames", FEWER_BINS)
-    wells = []
-    for name, condition, rows, t, frame in timed:
-        xy = np.clip(rows[["x", "y"]].to_numpy() - origin, 0, extent) / scale
-        well = Well.from_cells(name, condition, t, _by_frame(xy, frame), _pair(size), shape, _pair(origin / scale))
-        wells.append(replace(well, remarks=(*table.remarks, *remarks, *_depth(rows, scale))))
+        check_limit(bins := bins + shape[0] * shape[1] * len(t), "bins over all frames", FEWER_BINS)
+        cells = _by_frame(np.clip(rows[["x", "y"]].to_numpy() - origin, 0, extent) / scale, frame)
+        well = Well.from_cells(name, condition, t, cells, _pair(size), shape, _pair(origin / scale))
+        noticed = (*table.remarks, *inferred, *_depth(rows, scale), *_oddities(cells, size, bool(inferred)))
+        wells.append(replace(well, remarks=noticed))
     return wells
 
 
@@ -97,6 +98,17 @@ def _depth(rows: pd.DataFrame, scale: float) -> list[str]:
     if not len(z) or (spread := np.ptp(np.quantile(z, [0.01, 0.99])) / scale) < DEPTH:
         return []
     return [f"The cells have real depth: Z spreads over {spread * 1e3:.0f} µm, and they are projected onto one plane."]
+
+
+def _oddities(cells: tuple[np.ndarray, ...], size: np.ndarray, inferred: bool) -> list[str]:
+    if all(np.array_equal(cells[0], xy) for xy in cells[1:]):
+        return ["The positions are the same in every frame; if they are bins, give --columns density=HEADER."]
+    if inferred and np.ptp(np.vstack(cells), axis=0).prod() < size.prod() / 4:
+        return [
+            "The cells cover only a part of the inferred field; if each replicate has its own place on the stage, "
+            "save each as a file of its own and read the folder."
+        ]
+    return []
 
 
 def _pair(values: np.ndarray) -> tuple[float, float]:

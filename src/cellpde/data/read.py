@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from os.path import expanduser
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +15,7 @@ from cellpde.data.grids import well_from_npz, wells_from_densities
 from cellpde.data.positions import wells_from_positions
 from cellpde.data.refusal import Refusal, listing, naming
 from cellpde.data.table import LABELS, Table, natural
+from cellpde.data.times import check_timed
 from cellpde.data.well import Well
 from cellpde.errors import CellpdeError
 
@@ -25,7 +27,7 @@ def read_wells(source: str | Path | pd.DataFrame, options: Data) -> list[Well]:
     with naming("the DataFrame" if isinstance(source, pd.DataFrame) else source):
         if isinstance(source, pd.DataFrame):
             wells = _wells(read_frame("data", source, parse_columns(options.columns)), options)
-        elif (path := Path(source).expanduser()).is_dir():
+        elif (path := Path(expanduser(source))).is_dir():
             wells = _read_folder(path, options)
         elif path.is_file():
             wells = _read_file(path, {}, options)
@@ -37,6 +39,7 @@ def read_wells(source: str | Path | pd.DataFrame, options: Data) -> list[Well]:
 
 
 def _wells(table: Table, options: Data) -> list[Well]:
+    check_timed(table.rows)
     return (wells_from_densities if "density" in table.rows else wells_from_positions)(table, options)
 
 

@@ -1,16 +1,19 @@
 """Columns of cells to a table of checked values."""
 
 import re
+import unicodedata
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from cellpde.data.clock import is_clock, read_clock
+from cellpde.data.delimited import HEAD_LINES
 from cellpde.data.formats import Layout
 from cellpde.data.numbers import is_missing, read_numbers
 from cellpde.data.refusal import Refusal, listing
 from cellpde.data.table import CLOCK, LABELS, MEASURES, Table
-from cellpde.data.units import PER_MM, unit_named
+from cellpde.data.units import LENGTHS, unit_named
 
 NO_ROWS = "there are no cells under the header; export it again, or delete it (a missing frame is read as a gap)"
 
@@ -29,6 +32,8 @@ def read_rows(name: str, layout: Layout, cells: pd.DataFrame, delimiter: str = "
     keep, remarks = _usable(rows, measures)
     if not keep.all():
         rows, cells = rows[keep], cells[keep]
+    if clock is not None and re.fullmatch(r"\d+:\d\d", first := clock.iloc[0].strip()):
+        remarks.append(f"Times such as {first} were read as hours and minutes.")
     if rows.empty:
         raise Refusal(NO_ROWS)
     labels = {role: column for role in LABELS if role in cells and (column := _labels(role, cells[role])) is not None}
@@ -37,16 +42,13 @@ def read_rows(name: str, layout: Layout, cells: pd.DataFrame, delimiter: str = "
 
 
 def _below_headings(cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The rows from the first with a number for x, and the units that rows above it give."""
-    units = {}
-    for start, x in enumerate(cells["x"]):
-        if not isinstance(x, str) or re.match(r"\W*\d[^a-zA-Z]*(e[-+]?\d+)?\s*[a-zµμ]*\W*$", x, re.IGNORECASE):
+    """The rows from the first with a number in it, and the units that rows above it give."""
+    roles = [role for role in MEASURES if role in cells]
+    units: dict[str, str] = {}
+    for start, row in enumerate(islice(zip(*(cells[role] for role in roles)), HEAD_LINES)):
+        if any(not isinstance(cell, str) or re.match(r"\W*\d", cell) for cell in row):
             return cells.iloc[start:], units
-        if start < 10:
-            row = {role: str(cell) for role, cell in cells.iloc[start].items() if role in MEASURES}
-            units |= {role: unit for role, cell in row.items() if role != "frame" and (unit := unit_named(cell))}
-        if any(re.match(r"\s*\d", str(cell)) for cell in cells.iloc[start].filter(["y", "t", "frame"])):
-            return cells.iloc[start:], units
+        units |= {role: unit for role, cell in zip(roles, row) if (unit := unit_named(cell)) and role != "frame"}
     raise Refusal(NO_ROWS)
 
 
@@ -106,12 +108,13 @@ def _labels(role: str, column: pd.Series) -> pd.Categorical | None:
 def _label(cell: object) -> str:
     if pd.isna(cell):
         return ""
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+    text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def _unit_column(column: pd.Series | None) -> dict[str, str]:
     written = [] if column is None else column.unique()
-    lengths = {unit for cell in written if (unit := unit_named(str(cell))) and unit in (*PER_MM, "px")}
+    lengths = {unit for cell in written if (unit := unit_named(str(cell))) and unit in LENGTHS}
     if len(lengths) > 1:
         raise Refusal(f"the unit column mixes {listing(sorted(lengths))}; convert the positions to one unit")
     return {axis: unit for unit in lengths for axis in "xy"}

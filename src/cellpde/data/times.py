@@ -11,13 +11,16 @@ from cellpde.data.units import PER_DAY, per_day
 GIVE_INTERVAL = "give the time between frames with --frame-interval and --time-unit"
 
 
-def frame_times(rows: pd.DataFrame, stated: str | None, options: Data) -> tuple[np.ndarray, np.ndarray]:
-    """The rising times of one replicate's frames, and the frame that each row belongs to."""
+def check_timed(rows: pd.DataFrame) -> None:
     if "t" not in rows and "frame" not in rows:
         raise Refusal(
             "found no time or frame column; name it with --columns t=HEADER, "
             "or read a folder with one file a frame using --name-pattern, as in 'well_{replicate}_{time}h.csv'"
         )
+
+
+def frame_times(rows: pd.DataFrame, stated: str | None, options: Data) -> tuple[np.ndarray, np.ndarray]:
+    """The rising times of one replicate's frames, and the frame that each row belongs to."""
     frames = _distinct(rows["frame"]) if "frame" in rows else None
     if frames and ("t" not in rows or (options.frame_interval and len(frames[0]) > 1)):
         values, index = frames

@@ -8,6 +8,7 @@ from cellpde.data.refusal import Refusal
 
 PER_MM = {"nm": 1e6, "um": 1e3, "mm": 1.0, "cm": 0.1, "inch": 1 / 25.4}
 PER_DAY = {"ms": 86_400_000, "s": 86_400, "min": 1440, "h": 24, "day": 1}
+LENGTHS, TIMES = (*PER_MM, "px"), (*PER_DAY, "frame")
 SPELLINGS = {
     "nm": "nm|nanomet(er|re)s?",
     "um": "[uμ]m|microns?|micromet(er|re)s?",
@@ -32,17 +33,17 @@ def words(text: str) -> list[str]:
 
 def unit_named(text: str) -> str | None:
     """The unit in "(micron)" or "Hours"; for a density such as "cells/mm²", its length unit."""
-    match = _UNIT.fullmatch(re.sub(r"^(?:cells? )?(?:per )?(\w+?) ?2$", r"\1", " ".join(words(text))))
+    match = _UNIT.fullmatch(re.sub(r"^(?:cells? |1 )?(?:per )?(\w+?) ?2$", r"\1", " ".join(words(text))))
     return match.lastgroup if match else None
 
 
 def split_header(header: str) -> tuple[str, str | None]:
     """A header's name, reduced to letters and digits, and its unit: "Position X [µm]" gives ("positionx", "um")."""
-    parts = words(header)
+    parts = words(re.sub(r"(?i)\bh+:mm?(:ss?)?\b", "", header))
     for cut in range(max(1, len(parts) - 4), len(parts)):
         if unit := unit_named(" ".join(parts[cut:])):
             return "".join(parts[: cut - (cut > 1 and parts[cut - 1] == "in")]), unit
-    return "".join(parts), None
+    return "".join(words(re.sub(r"(?<=\w)\s*[(\[].*", "", header))), None
 
 
 def per_mm(units: dict[str, str], options: Data) -> float:
