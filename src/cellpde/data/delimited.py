@@ -112,8 +112,11 @@ def _split(body: str, delimiter: str, width: int, keep: list[int], first_line: i
                 column_types=dict.fromkeys(names, pa.large_string()), include_columns=[names[i] for i in keep]
             ),
         ).to_pandas(types_mapper=lambda _: TEXT)
+        rows = len(even) + len(ragged)
+        if body.count('"') % 2 and rows <= body.rstrip().count("\n"):
+            raise Refusal("a quotation mark is never closed, and hides the rows after it; remove it")
         even.columns = keep
-        even.index = pd.RangeIndex(first_line, first_line + len(even) + len(ragged)).difference(list(ragged))
+        even.index = pd.RangeIndex(first_line, first_line + rows).difference(list(ragged))
         if not ragged:
             return even
         fitted = np.array([_fit(line, text, delimiter, width) for line, text in ragged.items()], object)
@@ -121,8 +124,6 @@ def _split(body: str, delimiter: str, width: int, keep: list[int], first_line: i
 
 
 def _fit(line: int, text: str, delimiter: str, width: int) -> list[str]:
-    if text.count('"') % 2 and "\n" in text:
-        raise Refusal(f"line {line} opens a quotation mark that is never closed; remove it")
     cells = [] if text.startswith("#") else next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
     if any(map(str.strip, cells[width:])) and any(map(_NUMBER.fullmatch, cells)):
         raise Refusal(

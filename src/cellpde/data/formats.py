@@ -14,7 +14,7 @@ COMMON = {
     "y": "y positiony posy ypos yposition centroidy ycentroid centery ycoordinate ycoord",
     "z": "z positionz posz zpos zposition centroidz",
     "t": "t time timepoint elapsed elapsedtime timestamp datetime hours hour minutes seconds days day",
-    "date": "date",
+    "date": "date day days",
     "frame": "frame framenumber frameindex timeindex slice",
     "density": "density celldensity dens rho u",
     "unit": "unit units",
@@ -99,7 +99,7 @@ def recognise(header: Sequence[str], chosen: dict[str, str]) -> Layout | None:
 
 
 def unrecognised(header: Sequence[str], chosen: dict[str, str]) -> Refusal:
-    present = f"its columns are {listing(cell for cell in header if cell.strip())}"
+    present = f"its columns are {listing(cell for cell in header if cell.strip()) or 'unnamed'}"
     if absent := [name for name in chosen.values() if name and _pick(header, name) is None]:
         return Refusal(f"--columns names {listing(absent)}, which the table lacks; {present}")
     return Refusal(

@@ -37,8 +37,11 @@ def read_rows(name: str, layout: Layout, cells: pd.DataFrame, delimiter: str = "
     if rows.empty:
         raise Refusal(NO_ROWS)
     labels = {role: column for role in LABELS if role in cells and (column := _labels(role, cells[role])) is not None}
+    rows = rows.assign(**labels)
+    if clock is None and "t" in rows and "date" in cells:
+        _check_one_day_each(rows, cells["date"])
     units = layout.units | _unit_column(cells.get("unit")) | units | suffixes
-    return Table(name, rows.assign(**labels), units, (f"Read as {layout.name}.", *remarks))
+    return Table(name, rows, units, (f"Read as {layout.name}.", *remarks))
 
 
 def _below_headings(cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
@@ -61,10 +64,21 @@ def _clock_cells(times: pd.Series | None, dates: pd.Series | None) -> pd.Series 
     return times
 
 
+def _check_one_day_each(rows: pd.DataFrame, dates: pd.Series) -> None:
+    frames = rows.filter([*LABELS, "t"])
+    if len(frames.assign(date=dates).drop_duplicates()) > len(frames.drop_duplicates()):
+        raise Refusal(
+            "the same time occurs on several days; give the whole elapsed time in one column, "
+            "tell experiments apart with --columns replicate=HEADER, or ignore the days with --columns date="
+        )
+
+
 def _usable(rows: pd.DataFrame, cells: dict[str, pd.Series]) -> tuple[np.ndarray, list[str]]:
     """Which rows hold an observation. Rows without any number are notes or repeated headers; a stray word is not."""
     unread = {role: ~np.isfinite(rows[role].to_numpy()) for role in rows}
     keep = ~np.logical_and.reduce(list(unread.values()))
+    if not keep.all():  # but a row of spreadsheet errors was an observation
+        keep[~keep] = cells["x"][~keep].astype(str).str.fullmatch(r"#[A-Z/0]+[!?]")
     unplaced = np.zeros(len(rows), bool)
     for role in (role for role in MEASURES if role in rows and role != "z"):
         suspects = cells[role][unread[role] & keep & ~unplaced]
@@ -109,7 +123,7 @@ def _label(cell: object) -> str:
     if pd.isna(cell):
         return ""
     text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-    return unicodedata.normalize("NFC", text.strip())
+    return unicodedata.normalize("NFC", re.sub(r'^ +"(.*)"$', r"\1", text).strip())
 
 
 def _unit_column(column: pd.Series | None) -> dict[str, str]:
