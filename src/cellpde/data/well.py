@@ -21,6 +21,7 @@ class Well:
     size: tuple[float, float]  # the field's width and height
     origin: tuple[float, float] = (0.0, 0.0)  # the field's lower corner
     cells: tuple[np.ndarray, ...] | None = None  # (cells, 2) for each frame, measured from the origin
+    remarks: tuple[str, ...] = ()  # what the reader noticed
 
     @classmethod
     def from_cells(
