@@ -54,7 +54,7 @@ class Model(Section):
 class Loss(Section):
     data: Weight = 1.0
     pde: Weight = 1.0
-    evidence: Weight = 1.0
+    evidence: Weight = 0.3
     bio: Weight = 0.0
     gamma: float = 0.0  # noise grows as density ** gamma
     diffusion_bounds: tuple[float, float] = (0.0, 0.1)  # mm²/day
@@ -72,7 +72,7 @@ class Trainer(Section):
     steps_per_epoch: Count | None = 20  # None: one pass over the training data
     batch_size: Count = 192
     collocation: Count = 32
-    learning_rate: Positive = 2e-2
+    learning_rate: Positive = 4e-2
     schedule: Literal["constant", "one_cycle"] = "one_cycle"
     accelerator: Literal["cpu", "gpu", "cuda", "mps", "auto"] = "cpu"
 

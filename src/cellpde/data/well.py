@@ -49,6 +49,11 @@ class Well:
     def u_max(self) -> float:
         return float(np.nanmax(self.u))
 
+    @property
+    def frames_before_forecast(self) -> int:
+        """How many frames a forecast learns from; the last quarter is held out."""
+        return len(self.t) - max(1, round(len(self.t) / 4))
+
     def count(self, u: np.ndarray) -> np.ndarray:
         """Cells a frame in the density `u[x, y, t]`, over the bins that were observed."""
         return np.where(np.isnan(self.u), 0, u).sum((0, 1)) * self.spacing.prod()

@@ -1,0 +1,1 @@
+"""Wells to evidence: what the frames say about D and G, and how firmly. No torch."""

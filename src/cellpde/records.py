@@ -1,0 +1,26 @@
+"""The base of everything that passes between stages or is stored: typed, and plain JSON on disk."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+
+# NaN is null on disk.
+Array = Annotated[np.ndarray, PlainValidator(lambda v: np.asarray(v, float)), PlainSerializer(lambda a: a.tolist())]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    def write(self, path: Path) -> None:
+        """Write the file whole or not at all."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f".{path.name}.{os.getpid()}")
+        partial.write_text(self.model_dump_json(), "utf-8")
+        partial.replace(path)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.model_validate_json(path.read_bytes())

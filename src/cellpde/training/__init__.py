@@ -1,0 +1,1 @@
+"""Wells to trained networks, on Lightning."""
