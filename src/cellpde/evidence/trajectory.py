@@ -30,6 +30,7 @@ class Trajectory:
         self.frames, self.basis = frames.on(np.ceil(shape / merged).astype(int)), basis
         noisiness = min(noise.scale**0.5 / frames.mean.mean(), 0.6)  # the noisier the start, the less Gaussian the fit
         self.error = (0.04 + 0.25 * noisiness, 0.01 + 0.08 * noisiness)
+        self.inflation = 1 + 1.5 * noisiness  # of the variances
         self.knee = 0.08 * basis.top
 
         pattern = pattern_of(frames, noise)
@@ -76,7 +77,7 @@ class Trajectory:
 
         products = np.array([products_of(frame, tiles_of(frames.shape)) for frame in self.rows])
         products[0] += prior.T @ prior / products.shape[1]
-        return Surprises(products, seen.sum(), self.around)
+        return Surprises(products, seen.sum() / self.inflation, self.around)
 
     def adapt(self, move: np.ndarray) -> bool:
         """Move the first frame along with the unknowns, and refit its spectrum and the noise."""

@@ -26,4 +26,4 @@ class Architecture(Record):
     @property
     def shapes(self) -> list[tuple[int, int]]:
         layers = [size for inputs, width in zip(INPUTS, self.widths) for size in layer_sizes(inputs, width)]
-        return [shape for fan_in, fan_out in layers for shape in ((fan_in, fan_out), (1, fan_out))]
+        return [shape for fan_in, fan_out in layers for shape in ((fan_out, fan_in), (fan_out, 1))]

@@ -15,7 +15,7 @@ MAX_VALIDATION = 4096  # of a very large field, a split is validated on this man
 
 
 class Batch(NamedTuple):
-    """Each part is (splits, n, ·)."""
+    """Each part is (splits, ·, n)."""
 
     points: Tensor  # x, y, t
     observed: Tensor  # U
@@ -64,18 +64,18 @@ class WellData(LightningDataModule):
         else:  # one pass, whose last batch takes the remainder
             rows = np.stack([rng.permutation(own) for rng, own in pairs])
         cuts = [size * step for step in range(1, self.steps)]
-        points, observed = (values[rows].tensor_split(cuts, 1) for values in (self.grid, self.observed))
-        collocation = self._collocation(self.steps * self.settings.collocation).chunk(self.steps, 1)
+        points, observed = (values[rows].mT.tensor_split(cuts, 2) for values in (self.grid, self.observed))
+        collocation = self._collocation(self.steps * self.settings.collocation).chunk(self.steps, 2)
         return [Batch(*parts) for parts in zip(points, observed, collocation)]
 
     def _validation_epoch(self) -> list[Batch]:
         rows = self.validation[:, :MAX_VALIDATION]
         count = max(400, self.settings.collocation * (rows.shape[1] // self.settings.batch_size))
-        return [Batch(self.grid[rows], self.observed[rows], self._collocation(count))]
+        return [Batch(self.grid[rows].mT, self.observed[rows].mT, self._collocation(count))]
 
     def _collocation(self, count: int) -> Tensor:
         """Points drawn between the outermost bin centres."""
         low, high = self.grid[0].numpy(), self.grid[-1].numpy()
         points = low + (high - low) * np.stack([rng.random((count, 3), np.float32) for rng in self.generators])
         factor = np.interp(points[..., 2:], self.well.t, self.rate_factor)
-        return torch.from_numpy(np.concatenate([points, factor], -1, dtype=np.float32))
+        return torch.from_numpy(np.concatenate([points, factor], -1, dtype=np.float32)).mT.contiguous()

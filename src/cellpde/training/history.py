@@ -1,6 +1,5 @@
 """A callback that keeps the loss curves, and D and G as they emerge."""
 
-from collections.abc import Callable
 from time import perf_counter
 
 import numpy as np
@@ -12,8 +11,8 @@ from cellpde.training.record import TERMS, History
 
 
 class Recorder(Callback):
-    def __init__(self, module: BinnModule, u: np.ndarray, on_epoch: Callable[[int], object]) -> None:
-        self.module, self.u, self.on_epoch = module, torch.tensor(u, dtype=torch.float32), on_epoch
+    def __init__(self, module: BinnModule, u: np.ndarray) -> None:
+        self.module, self.u = module, torch.tensor(u, dtype=torch.float32)
         self.terms: list[np.ndarray] = []
         self.seconds = [np.zeros(len(module.active))]
         self.laws: dict[int, np.ndarray] = {}
@@ -24,16 +23,15 @@ class Recorder(Callback):
     def on_validation_end(self, trainer: Trainer, _: LightningModule) -> None:
         module, epoch = self.module, trainer.current_epoch
         terms = np.full((2, len(module.binn.weights), len(TERMS)), np.nan, np.float32)
-        terms[:, module.active] = torch.stack([module.training_terms, module.validation_terms]).cpu()
+        terms[:, module.active] = torch.stack([module.training_terms, module.validation_terms]).cpu().numpy()
         self.terms.append(terms)
         self.clock, before = perf_counter(), self.clock
         self.seconds.append(self.seconds[-1].copy())
-        self.seconds[-1][module.active.numpy()] += (self.clock - before) / len(module.active)
+        self.seconds[-1][module.active] += (self.clock - before) / len(module.active)
         if epoch >= 1.25 * max(self.laws, default=-1):  # ever more rarely
             with torch.no_grad():
                 laws = module.binn.laws(self.u.to(module.device)).cpu().numpy()
             self.laws[epoch] = np.where(np.isnan(terms[0, :, :1]), np.nan, laws)
-        self.on_epoch(epoch)
 
     def history(self, epochs: np.ndarray) -> History:
         """The record of each split's first `epochs`."""

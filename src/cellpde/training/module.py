@@ -24,21 +24,20 @@ class BinnModule(LightningModule):
         super().__init__()
         self.automatic_optimization = False
         self.binn, self.settings, self.steps = binn, settings, steps
-        self.register_buffer("levels", torch.tensor(u / binn.architecture.u_max, dtype=torch.float32)[:, None])
+        self.register_buffer("levels", torch.tensor(u / binn.architecture.u_max, dtype=torch.float32))
         self.register_buffer("measured", None if measured is None else torch.tensor(measured, dtype=torch.float32))
         self.register_buffer("lambdas", torch.tensor([getattr(settings.loss, term) for term in TERMS]))
-        self.active = torch.arange(len(binn.weights))  # the splits that have not stopped
+        self.active = np.arange(len(binn.weights))  # the splits that have not stopped
         self.training_terms, self.validation_terms = torch.zeros(2, 0, len(TERMS))  # of the active splits
 
     def terms(self, weights: Tensor, batch: Batch) -> Tensor:
         """(members, terms), before their λ."""
         networks, loss = self.binn.networks(weights), self.settings.loss
         data = data_loss(networks.density(batch.points), batch.observed, loss.gamma)
-        residual = networks.residual(batch.collocation[..., :3], batch.collocation[..., 3:])
+        residual = networks.residual(*batch.collocation.split(3, 1))
         evidence = bio = torch.zeros_like(data)
         if self.measured is not None or loss.bio:
-            U = self.levels.expand(len(weights), -1, -1)
-            laws = torch.stack([networks.diffusion(U), networks.growth(U)], 1)[..., 0]
+            laws = networks.laws(self.levels)
             evidence = evidence if self.measured is None else evidence_loss(laws, self.measured)
             bio = bio_loss(laws, loss) if loss.bio else bio
         return torch.stack([data, mean_square(residual) * self.binn.architecture.time_scale**2, evidence, bio], 1)
@@ -62,7 +61,8 @@ class BinnModule(LightningModule):
     def _of_active(self, batch: Batch) -> tuple[Tensor, Batch]:
         if len(self.active) == len(self.binn.weights):
             return self.binn.weights, batch
-        return self.binn.weights[self.active], Batch(*(part[self.active] for part in batch))
+        rows = torch.as_tensor(self.active, device=self.device)
+        return self.binn.weights.index_select(0, rows), Batch(*(part.index_select(0, rows) for part in batch))
 
     def configure_optimizers(self) -> tuple[list, list]:
         trainer = self.settings.trainer

@@ -50,5 +50,10 @@ class Trained(Record):
         return np.average(self.laws, 1, np.broadcast_to(self.frequency + 1e-9, self.laws.shape))
 
     @property
+    def curves(self) -> np.ndarray:
+        """(2, densities): the best estimate of D and G, which is the evidence stage's if it ran."""
+        return np.median(self.evidence.curves(self.u), 1) if self.evidence else self.ensemble
+
+    @property
     def rate_factor(self) -> np.ndarray:
         return self.evidence.rate_factor if self.evidence else np.ones(self.counts.shape[1])

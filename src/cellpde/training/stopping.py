@@ -41,11 +41,11 @@ class EarlyStopping(Callback):
     def on_validation_end(self, trainer: Trainer, _: LightningModule) -> None:
         module = self.module
         losses = np.full(len(module.binn.weights), np.nan)
-        losses[module.active] = (module.validation_terms @ module.lambdas).cpu()
+        losses[module.active] = (module.validation_terms @ module.lambdas).cpu().numpy()
         for rule, kept in zip(self.rules, self.kept):
             progress = torch.from_numpy(rule.update(trainer.current_epoch, losses))
             kept[progress] = module.binn.weights.detach()[progress].cpu()
-        module.active = torch.from_numpy(np.flatnonzero(np.any([rule.running for rule in self.rules], 0)))
+        module.active = np.flatnonzero(np.any([rule.running for rule in self.rules], 0))
         trainer.should_stop = not len(module.active)
 
     def on_fit_end(self, trainer: Trainer, _: LightningModule) -> None:

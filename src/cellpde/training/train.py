@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -35,7 +35,6 @@ def train(
     evidence: Evidence | None,
     patiences: Sequence[int] = (),
     splits: Sequence[int] = (),
-    on_epoch: Callable[[int], object] = lambda epoch: None,
 ) -> list[Trained]:
     """The ensemble at each of `patiences`, or at the one in the settings. `splits` picks some of the splits."""
     seeds = [(1000 * settings.seed + split) % 2**32 for split in splits or range(settings.trainer.splits)]
@@ -47,7 +46,7 @@ def train(
 
     architecture = _architecture(well, settings, measured)
     module = BinnModule(Binn.new(architecture, len(seeds), settings.seed), settings, data.steps, levels, measured)
-    recorder = Recorder(module, levels, on_epoch)
+    recorder = Recorder(module, levels)
     stopping = EarlyStopping(module, patiences or [settings.trainer.patience], settings.trainer.improvement)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="lightning")

@@ -1,0 +1,1 @@
+"""Curves to closed forms: search engines, templates and selection."""

@@ -1,0 +1,91 @@
+"""The forms that have names in cell biology, and what their constants mean."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+Meaning = dict[str, tuple[str, np.ndarray | float]]  # a constant's unit and value, by name
+FREE, POSITIVE, POWER = (-np.inf, np.inf), (0.0, np.inf), (0.2, 6.0)
+OFFSET = 0.02  # of u_max, added to u under Gompertz's logarithm so that G(0) is finite
+
+
+class Known(NamedTuple):
+    name: str
+    template: str  # in U = u / u_max
+    start: tuple[float, ...]  # rough values for a law of size one; a constant with bounds POWER does not scale
+    bounds: tuple[tuple[float, float], ...]
+    meaning: Callable[..., Meaning]  # of u_max and the constants; each may be an array of draws
+    written: str = ""  # in u, from the meaning's values in order; only if all of them are positive
+
+
+def _rate(rate: np.ndarray, name: str = "rate") -> Meaning:
+    return {name: ("1/day", rate), "doubling time": ("day", np.log(2) / np.maximum(rate, 0))}
+
+
+def _capacity(share: np.ndarray, u_max: float) -> Meaning:
+    return {"carrying capacity": ("cells/mm²", u_max * np.where(share > 0, share, np.inf))}
+
+
+def _levels(low: np.ndarray, rise: np.ndarray, u_max: float) -> Meaning:
+    return {"D at zero density": ("mm²/day", low), f"rise of D up to {u_max:.0f} cells/mm²": ("mm²/day", rise)}
+
+
+def _allee(u_max: float, a: np.ndarray, b: np.ndarray, c: np.ndarray) -> Meaning:
+    capacity = _capacity((-b - np.sqrt(np.abs(b * b - 4 * a * c))) / (2 * np.minimum(c, -1e-300)), u_max)
+    return {"rate at zero density": ("1/day", a), "density of fastest growth": ("cells/mm²", -b / 2 / c * u_max)} | capacity
+
+
+DIFFUSION = [
+    Known("constant", "C0", (1,), (POSITIVE,), lambda m, a: {"diffusivity": ("mm²/day", a)}),
+    Known("linear", "C0 + C1*U", (0.5, 1), (POSITIVE, FREE), lambda m, a, b: _levels(a, b, m)),
+    Known(
+        "exponential",
+        "C0*exp(C1*U)",
+        (1, 0),
+        (POSITIVE, (-20, 20)),
+        lambda m, a, b: {"D at zero density": ("mm²/day", a), "steepness": ("mm²/cell", b / m)},
+    ),
+    Known("quadratic", "C0 + C1*U**2", (0.5, 1), (POSITIVE, POSITIVE), lambda m, a, b: _levels(a, b, m)),
+    Known(
+        "power",
+        "C0 + C1*U**C2",
+        (0.3, 1, 1),
+        (POSITIVE, POSITIVE, POWER),
+        lambda m, a, b, n: _levels(a, b, m) | {"power": ("", n)},
+    ),
+]
+GROWTH = [
+    Known("constant", "C0", (1,), (FREE,), lambda m, a: _rate(a)),
+    Known(
+        "logistic",
+        "C0 + C1*U",
+        (1, -1),
+        (FREE, FREE),
+        lambda m, a, b: _rate(a) | _capacity(-a / b, m),
+        "{0:.6g}*(1 - u/{2:.6g})",
+    ),
+    Known(
+        "linear",
+        "C0 + C1*U",
+        (1, -1),
+        (FREE, FREE),
+        lambda m, a, b: {"rate at zero density": ("1/day", a), "slope": ("mm²/cell/day", b / m)},
+    ),
+    Known(
+        "Gompertz",
+        f"C0 - C1*log(U + {OFFSET})",
+        (0, 0.5),
+        (FREE, POSITIVE),
+        lambda m, a, b: {"rate": ("1/day", b)} | _capacity(np.exp(a / b) - OFFSET, m),
+    ),
+    Known("Allee", "C0 + C1*U + C2*U**2", (1, 1, -1), (FREE, POSITIVE, (-np.inf, 0)), _allee),
+    Known(
+        "Richards",
+        "C0 - C1*U**C2",
+        (1, 1, 1),
+        (POSITIVE, POSITIVE, POWER),
+        lambda m, a, b, n: _rate(a) | _capacity(np.abs(a / b) ** (1 / n), m) | {"power": ("", n)},
+        "{0:.6g}*(1 - (u/{2:.6g})**{3:.4g})",
+    ),
+]

@@ -1,0 +1,41 @@
+"""What the symbolic stage hands on."""
+
+from collections import Counter
+
+from cellpde.records import Record
+
+
+class Constant(Record):
+    name: str
+    unit: str
+    value: float
+    lower: float | None  # the 90% interval; None where it is open
+    upper: float | None
+
+
+class Candidate(Record):
+    expression: str  # SymPy text in u, cells/mm²
+    template: str  # in U = u / u_max, with constants C0, C1, ...
+    error: float  # by vote, the weighted mean squared error; by evidence, χ² over that of the best fit
+    size: int
+    name: str = ""  # of a known form
+    constants: list[Constant] = []
+
+
+class ClosedForm(Record):
+    """One law's candidates, the chosen one first."""
+
+    candidates: list[Candidate]
+
+    @property
+    def chosen(self) -> Candidate:
+        return self.candidates[0]
+
+    @property
+    def template_counts(self) -> dict[str, int]:
+        return dict(Counter(candidate.template for candidate in self.candidates).most_common())
+
+
+class Equations(Record):
+    D: ClosedForm
+    G: ClosedForm
