@@ -120,6 +120,7 @@ class Study(Section):
 class Settings(Section):
     preset: Literal["default", "paper"] = "default"
     seed: Annotated[int, Field(ge=0, lt=2**31)] = 0
+    control: str | None = None  # the condition that the others are compared with
     data: Data = Data()
     evidence: Evidence = Evidence()
     model: Model = Model()
@@ -148,9 +149,13 @@ class Settings(Section):
     def changed(self, changes: Mapping[str, Any]) -> Self:
         return self.build(self.model_dump(), changes)
 
+    def of_method(self) -> dict[str, Any]:
+        """Those that a result depends on. The others can hold passwords, so they are never stored."""
+        return self.model_dump(mode="json", exclude={"tracking", "compute", "study"})
+
     def flat(self) -> dict[str, Any]:
         """Every setting under its dotted name."""
-        return _flatten(self.model_dump(mode="json"))
+        return flatten(self.model_dump(mode="json"))
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -178,7 +183,7 @@ def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
     return layer
 
 
-def _flatten(layer: Mapping[str, Any]) -> dict[str, Any]:
+def flatten(layer: Mapping[str, Any]) -> dict[str, Any]:
     flat = {}
     for key, value in layer.items():
         if isinstance(value, Mapping) and "." not in str(key):
@@ -190,7 +195,7 @@ def _flatten(layer: Mapping[str, Any]) -> dict[str, Any]:
 
 def _merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
     merged: dict[str, Any] = {}
-    for key, value in (item for layer in layers for item in _flatten(layer).items()):
+    for key, value in (item for layer in layers for item in flatten(layer).items()):
         section, _, name = key.partition(".")
         if not name:
             merged[key] = value

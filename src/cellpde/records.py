@@ -11,6 +11,12 @@ from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 Array = Annotated[np.ndarray, PlainValidator(lambda v: np.asarray(v, float)), PlainSerializer(lambda a: a.tolist())]
 
 
+def rounded(values: np.ndarray, digits: int = 7) -> np.ndarray:
+    """To so many significant digits, which keeps files short."""
+    values = np.asarray(values, float)
+    return np.array([float(f"{value:.{digits}g}") for value in values.ravel().tolist()]).reshape(values.shape)
+
+
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 

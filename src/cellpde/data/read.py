@@ -14,6 +14,7 @@ from cellpde.data.formats import parse_columns
 from cellpde.data.grids import well_from_npz, wells_from_densities
 from cellpde.data.positions import wells_from_positions
 from cellpde.data.refusal import Refusal, listing, naming
+from cellpde.data.simulated_files import with_truth
 from cellpde.data.table import LABELS, Table, natural
 from cellpde.data.times import check_timed
 from cellpde.data.well import Well
@@ -51,7 +52,7 @@ def _read_file(path: Path, labels: dict[str, str], options: Data) -> list[Well]:
             parts = [(path.stem, [well_from_npz(path, options)])]
         else:
             parts = [(table.name, _wells(table, options)) for table in read_file(path, parse_columns(options.columns))]
-    wells = _qualified(parts)
+    wells = with_truth(_qualified(parts), path)
     if name:
         wells = [replace(well, name=name if len(wells) == 1 else f"{name}/{well.name}") for well in wells]
     return [replace(well, condition=labels.get("condition", well.condition)) for well in wells]

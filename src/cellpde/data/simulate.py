@@ -1,7 +1,7 @@
 """Simulated wells with known laws: living cells, independent snapshots and noisy grids."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
@@ -45,6 +45,7 @@ class Scenario:
     size: tuple[float, float] = (1.41, 1.05)
     sensing_radius: float = 0.04
     motility: float = 1.0  # multiplies D
+    proliferation: float = 1.0  # multiplies G
     lag_hours: float = 0.0  # the right-hand side rises from nothing over about this long
     seed: int = 0
 
@@ -55,7 +56,7 @@ class Scenario:
     def laws(self, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The true D and G at the density `u` of detected cells."""
         U = u / self.detected / CAPACITY
-        return self.motility * DIFFUSION[self.diffusion](U), GROWTH[self.growth](U)
+        return self.motility * DIFFUSION[self.diffusion](U), self.proliferation * GROWTH[self.growth](U)
 
     def simulate(self, name: str = "simulated", condition: str = "") -> Well:
         rng = np.random.default_rng(self.seed)
@@ -66,6 +67,7 @@ class Scenario:
         start = self._seeding(rng, (5 * bins[0], 5 * bins[1]))
         u = np.linspace(0, 2 * CAPACITY, 721)
         diffusion, growth = self.laws(u * self.detected)
+        truth = np.array([u * self.detected, diffusion, growth])[:, ::6]
 
         if self.noise in ("living", "missed"):
             lives = self._live(rng, self._draw(rng, start), intervals, u, diffusion, growth)
@@ -74,9 +76,10 @@ class Scenario:
             density = solve(start, np.divide(self.size, start.shape), intervals, u, diffusion, growth)
             if self.noise == "grid":
                 grid = regrid(density, bins)
-                return Well(name, condition, t, grid + rng.normal(0, 0.04 * CAPACITY, grid.shape), self.size)
+                grid += rng.normal(0, 0.04 * CAPACITY, grid.shape)
+                return Well(name, condition, t, grid, self.size, truth=truth)
             cells = tuple(self._draw(rng, frame) for frame in np.moveaxis(density, -1, 0))
-        return Well.from_cells(name, condition, t, cells, self.size, bins)
+        return replace(Well.from_cells(name, condition, t, cells, self.size, bins), truth=truth)
 
     def _seeding(self, rng: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
         x, y = np.meshgrid(*((np.arange(n) + 0.5) / n - 0.5 for n in shape), indexing="ij")

@@ -22,6 +22,7 @@ class Well:
     origin: tuple[float, float] = (0.0, 0.0)  # the field's lower corner
     cells: tuple[np.ndarray, ...] | None = None  # (cells, 2) for each frame, measured from the origin
     remarks: tuple[str, ...] = ()  # what the reader noticed
+    truth: np.ndarray | None = None  # of simulated data: rows of u, D and G
 
     @classmethod
     def from_cells(

@@ -2,6 +2,7 @@
 
 import ast
 import operator
+import re
 from collections.abc import Callable
 from functools import reduce
 from itertools import count
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
+from sympy.core.parameters import distribute
 
 from cellpde.errors import CellpdeError
 
@@ -67,6 +69,28 @@ def evaluator(expression: sp.Expr, *symbols: sp.Symbol) -> Callable[..., np.ndar
             return root(tuple(np.asarray(value, float) for value in values)) + np.zeros(np.shape(values[0]))
 
     return evaluate
+
+
+def evaluate(text: str, u: np.ndarray | float) -> np.ndarray:
+    return evaluator(parse(text), DENSITY)(u)
+
+
+def pretty(text: str) -> str:
+    """For people: three significant digits, and no asterisks."""
+    return _shortened(text).replace("**", "^").replace("*", "·")
+
+
+def latex(text: str) -> str:
+    with distribute(False):  # so that r(1 - u/K) stays as it is
+        return sp.latex(parse(_shortened(text)), ln_notation=True, min=-3, max=5)
+
+
+def _shortened(text: str) -> str:
+    def short(number: re.Match) -> str:
+        value = float(number[0])
+        return f"{value:.0f}" if 100 <= value < 1e6 else f"{value:.3g}"
+
+    return re.sub(r"\d+(\.\d*)?(e[+-]?\d+)?", short, text)
 
 
 def canonical(expression: sp.Expr) -> sp.Expr:

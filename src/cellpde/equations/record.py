@@ -1,7 +1,8 @@
 """What the symbolic stage hands on."""
 
-from collections import Counter
+import numpy as np
 
+from cellpde.equations.expressions import evaluate
 from cellpde.records import Record
 
 
@@ -31,11 +32,12 @@ class ClosedForm(Record):
     def chosen(self) -> Candidate:
         return self.candidates[0]
 
-    @property
-    def template_counts(self) -> dict[str, int]:
-        return dict(Counter(candidate.template for candidate in self.candidates).most_common())
-
 
 class Equations(Record):
     D: ClosedForm
     G: ClosedForm
+
+    def at(self, u: np.ndarray) -> np.ndarray:
+        """(2, densities): the chosen D and G."""
+        D, G = (evaluate(law.chosen.expression, u) for law in (self.D, self.G))
+        return np.array([np.maximum(D, 0), G])  # rounded constants can take a D that touches zero just below it

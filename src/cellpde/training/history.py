@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 
+from cellpde.records import rounded
 from cellpde.training.module import BinnModule
 from cellpde.training.record import TERMS, History
 
@@ -39,9 +40,9 @@ class Recorder(Callback):
         terms = np.where(running[:, None, :, None], self.terms[: len(running)], np.nan)
         kept = [epoch for epoch in self.laws if epoch < len(running)]
         return History(
-            training=terms[:, 0],
-            validation=terms[:, 1],
-            seconds=np.where(running, self.seconds[1 : len(running) + 1], np.nan),
+            training=rounded(terms[:, 0], 5),
+            validation=rounded(terms[:, 1]),
+            seconds=np.where(running, self.seconds[1 : len(running) + 1], np.nan).round(3),
             law_epochs=kept,
-            laws=np.array([np.where(running[epoch, :, None], self.laws[epoch], np.nan) for epoch in kept]),
+            laws=rounded(np.array([np.where(running[epoch, :, None], self.laws[epoch], np.nan) for epoch in kept]), 4),
         )

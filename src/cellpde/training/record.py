@@ -19,20 +19,17 @@ class History(Record):
     laws: Array  # (law epochs, 2, splits, densities): D and G at evenly spaced supported densities
 
 
-class Trained(Record):
+class Ensemble(Record):
+    """One well's networks, one for each split."""
+
     architecture: Architecture
     weights: Array  # (splits, weights)
     history: History
     epochs: list[int]  # each split's, until it stopped
     best_epochs: list[int]  # those whose weights were kept
-    u: Array  # evenly spaced over the supported range
-    frequency: Array  # (splits, densities): how common each density is in the split's training data
-    laws: Array  # (2, splits, densities): the networks' D and G
-    first_frame: Array  # (splits, x, y): the density network's, on the solver's bins
-    last_frame: Array
+    laws: Array  # (2, splits, densities): the networks' D and G over the supported range
     counts: Array  # (splits, frames): the density network's
     section: Array  # (splits, x, 2): the density network along the middle row, at the first and last frames
-    evidence: Evidence | None
 
     @property
     def validation_loss(self) -> np.ndarray:
@@ -43,6 +40,14 @@ class Trained(Record):
     @property
     def seconds(self) -> np.ndarray:
         return self.history.seconds[np.subtract(self.epochs, 1), np.arange(len(self.epochs))]
+
+
+class Trained(Ensemble):
+    u: Array  # evenly spaced over the supported range
+    frequency: Array  # (splits, densities): how common each density is in the split's training data
+    first_frame: Array  # (splits, x, y): the density network's, on the solver's bins
+    last_frame: Array
+    evidence: Evidence | None
 
     @property
     def ensemble(self) -> np.ndarray:

@@ -17,6 +17,7 @@ from cellpde.evidence.frames import Frames
 from cellpde.evidence.record import Evidence
 from cellpde.model.architecture import Architecture
 from cellpde.model.binn import Binn
+from cellpde.records import rounded
 from cellpde.training.datamodule import WellData
 from cellpde.training.history import Recorder
 from cellpde.training.module import BinnModule
@@ -37,6 +38,7 @@ def train(
     splits: Sequence[int] = (),
 ) -> list[Trained]:
     """The ensemble at each of `patiences`, or at the one in the settings. `splits` picks some of the splits."""
+    torch.set_num_threads(1)  # operations this small only lose by sharing cores
     seeds = [(1000 * settings.seed + split) % 2**32 for split in splits or range(settings.trainer.splits)]
     data = WellData(well, settings.trainer, seeds, evidence.rate_factor if evidence else np.ones(len(well.t)))
     training = well.u.ravel()[data.training]
@@ -65,17 +67,17 @@ def train(
         ensembles.append(
             Trained(
                 architecture=architecture,
-                weights=stopping.kept[which].numpy(),
+                weights=rounded(stopping.kept[which].numpy()),
                 history=recorder.history(rule.epochs),
                 epochs=rule.epochs.tolist(),
                 best_epochs=rule.best_epoch.tolist(),
                 u=u,
                 frequency=np.array([_frequency(own, u) for own in training]),
-                laws=laws,
+                laws=rounded(laws),
                 first_frame=frames[..., 0].round(2),
                 last_frame=frames[..., 1].round(2),
                 counts=np.array([well.count(field) for field in fitted]),
-                section=fitted[:, :, fitted.shape[2] // 2][..., [0, -1]],
+                section=rounded(fitted[:, :, fitted.shape[2] // 2][..., [0, -1]], 5),
                 evidence=evidence,
             )
         )

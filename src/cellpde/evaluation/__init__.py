@@ -1,0 +1,1 @@
+"""Closed forms to answers: bands, verdicts, forward solves, the check on the model, and pooling."""

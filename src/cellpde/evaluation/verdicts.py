@@ -1,0 +1,79 @@
+"""A law's band, and whether the data identify it."""
+
+from typing import Any
+
+import numpy as np
+
+from cellpde.evaluation.record import QUANTILES, UNITS
+from cellpde.evidence.record import Evidence
+
+WIDEST = 0.6  # the RMS half-width of an identified law's band, over the law's RMS size
+AGREEMENT = 0.25  # how far, in the same measure, a curve may lie outside the band that confirms it
+Verdict = dict[str, Any]  # fields of a Law
+
+SHARPER_D = "Seed a scratch or a disc, image a larger field, or take frames more often."
+SHARPER_G = "Image a larger field, or follow the well for longer, from sparse to confluent."
+
+
+def rms(values: np.ndarray) -> float:
+    return float(np.sqrt(np.nanmean(np.square(values))))
+
+
+def verdicts(evidence: Evidence, u: np.ndarray, duration: float) -> tuple[Verdict, Verdict]:
+    """For D and G at the densities `u`, from an experiment of this many days."""
+    diffusion, growth = (dict(zip(("lower", "mean", "upper"), np.quantile(d, QUANTILES, 0))) for d in evidence.curves(u))
+    growth = _by_width(growth, "G", max(rms(growth["mean"]), 0.5 / duration), SHARPER_G)
+    fastest = evidence.fastest_diffusion
+    if not evidence.memory:
+        return diffusion | {
+            "lower": np.zeros_like(u),
+            "upper": np.maximum(diffusion["upper"], fastest),
+            "identified": False,
+            "reason": "No pattern carries over from one frame to the next, so nothing shows how cells spread.",
+            "advice": "Image the same living cells in every frame and more often, or seed a scratch or a disc.",
+            "bound": f"anything from 0 to over {fastest:.2g} {UNITS['D']}",
+        }, growth
+    if diffusion["mean"].mean() > 0.7 * fastest:
+        return diffusion | {
+            "upper": np.maximum(diffusion["upper"], 10 * fastest),
+            "identified": False,
+            "reason": "Cells cross the field between frames, so faster spreading would look the same.",
+            "advice": "Take frames more often, or image a larger field.",
+            "bound": f"above {diffusion['lower'].min():.2g} {UNITS['D']}",
+        }, growth
+    diffusion = _by_width(diffusion, "D", rms(diffusion["mean"]), SHARPER_D)
+    if not diffusion["identified"]:  # the lower end of so wide a band is the prior's, not the data's
+        diffusion |= {"lower": np.zeros_like(u), "bound": f"below {diffusion['upper'].max():.2g} {UNITS['D']}"}
+    return diffusion, growth
+
+
+def _by_width(band: Verdict, law: str, size: float, advice: str) -> Verdict:
+    width = rms(band["upper"] - band["lower"]) / 2 / size
+    if width <= WIDEST:
+        return band | {"identified": True, "reason": f"The data fix it to within about {width:.0%}."}
+    return band | {
+        "identified": False,
+        "reason": f"The data leave it uncertain by {width:.0%} of its size.",
+        "advice": advice,
+        "bound": f"between {band['lower'].min():.2g} and {band['upper'].max():.2g} {UNITS[law]}",
+    }
+
+
+def over_splits(mean: np.ndarray, splits: np.ndarray, measured: Verdict, floor: float = -np.inf) -> Verdict:
+    """The paper's band for the networks' law, which counts as identified if the `measured` law confirms it."""
+    spread = 1.645 * splits.std(0)
+    miss = rms(mean - mean.clip(measured["lower"], measured["upper"])) / rms(measured["mean"])
+    if not measured["identified"]:
+        reason, advice = measured["reason"], measured["advice"]
+    elif miss > AGREEMENT:
+        reason, advice = f"It lies {miss:.0%} outside the band that the default method finds.", "Use the default preset."
+    else:
+        reason, advice = "The default method confirms it.", ""
+    return {
+        "mean": mean,
+        "lower": np.maximum(mean - spread, floor),
+        "upper": mean + spread,
+        "identified": not advice,
+        "reason": f"{reason} Its band is the spread over splits, which is not a calibrated interval.",
+        "advice": advice,
+    }
