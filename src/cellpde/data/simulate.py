@@ -9,6 +9,7 @@ from scipy.integrate import cumulative_trapezoid
 from scipy.ndimage import gaussian_filter
 
 from cellpde.data.well import Well
+from cellpde.errors import CellpdeError
 from cellpde.solver import Law, regrid, solve
 
 CAPACITY = 1800.0  # cells/mm²; the laws below are written in U = u / CAPACITY
@@ -48,6 +49,21 @@ class Scenario:
     proliferation: float = 1.0  # multiplies G
     lag_hours: float = 0.0  # the right-hand side rises from nothing over about this long
     seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, choices in {"diffusion": DIFFUSION, "growth": GROWTH, "seeding": SEEDINGS, "noise": NOISES}.items():
+            if getattr(self, name) not in choices:
+                raise CellpdeError(f"there is no {name} {getattr(self, name)!r}; choose from {', '.join(choices)}")
+        limits = {
+            "frames": (3, 1000),
+            "hours": (0.1, 1000),
+            "size": (0.3, 20),
+            "motility": (0, 20),
+            "proliferation": (0, 20),
+        }
+        for name, (low, high) in limits.items():
+            if not low <= np.min(getattr(self, name)) <= np.max(getattr(self, name)) <= high:
+                raise CellpdeError(f"a simulation's {name} must be from {low} to {high}")
 
     @property
     def detected(self) -> float:

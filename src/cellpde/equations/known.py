@@ -33,7 +33,10 @@ def _levels(low: np.ndarray, rise: np.ndarray, u_max: float) -> Meaning:
 
 def _allee(u_max: float, a: np.ndarray, b: np.ndarray, c: np.ndarray) -> Meaning:
     capacity = _capacity((-b - np.sqrt(np.abs(b * b - 4 * a * c))) / (2 * np.minimum(c, -1e-300)), u_max)
-    return {"rate at zero density": ("1/day", a), "density of fastest growth": ("cells/mm²", -b / 2 / c * u_max)} | capacity
+    return {
+        "rate at zero density": ("1/day", a),
+        "density of fastest growth": ("cells/mm²", -b / 2 / c * u_max),
+    } | capacity
 
 
 DIFFUSION = [

@@ -66,7 +66,9 @@ class Judge:
         name, nodes = known.name if known else "", size(form.template)
         cost = chi2 + PER_CONSTANT * len(form.values) + (0 if known else PER_SEARCH) + 0.05 * nodes
         template = str(form.template)
-        return cost, Candidate(expression=text, template=template, error=chi2, size=nodes, name=name, constants=constants)
+        return cost, Candidate(
+            expression=text, template=template, error=chi2, size=nodes, name=name, constants=constants
+        )
 
 
 def by_evidence(judge: Judge, known: list[Known], searched: list[Form]) -> ClosedForm:

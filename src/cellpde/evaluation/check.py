@@ -42,7 +42,9 @@ def check_model(well: Well, evidence: Evidence, counts: np.ndarray) -> tuple[Che
     if count_error > max(COUNT_MISS, 2 * chance):
         problems.append(f"solved from the first frame, it misses the cell counts by {count_error:.0%}")
     if share := _recurring(well, evidence, fine, u):
-        problems.append(f"{share:.0%} of its error recurs in the same places, as with flow, attraction or a fixed object")
+        problems.append(
+            f"{share:.0%} of its error recurs in the same places, as with flow, attraction or a fixed object"
+        )
     check = Check(
         held_out=held.shape[-1],
         forecast=error,

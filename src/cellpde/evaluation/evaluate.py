@@ -27,7 +27,10 @@ def evaluate(well: Well, trained: Trained, equations: Equations, settings: Setti
         starts, curves = [own.start], [np.median(own.curves(reach), 1)]
         draws = np.array(own.curves(few))[:, :DRAWS]
     else:  # as in the paper, each split is solved with its own networks
-        D, G = over_splits(trained.ensemble[0], trained.laws[0], D, 0), over_splits(trained.ensemble[1], trained.laws[1], G)
+        D, G = (
+            over_splits(trained.ensemble[0], trained.laws[0], D, 0),
+            over_splits(trained.ensemble[1], trained.laws[1], G),
+        )
         reach, starts, curves = u, list(trained.first_frame), list(trained.laws.swapaxes(0, 1))
         few, draws = u, trained.laws
 

@@ -28,7 +28,9 @@ def predict(replicate: Replicate, hours: float, frame: int = -1, start: Well | N
     if not -len(well.t) <= frame < len(well.t):
         raise CellpdeError(f"there is no frame {frame}: {well.name} has frames 0 to {len(well.t) - 1}")
     if not 0 < hours <= LONGEST * span * 24:
-        raise CellpdeError(f"hours must be above 0 and at most {LONGEST * span * 24:.4g}, {LONGEST} experiments' length")
+        raise CellpdeError(
+            f"hours must be above 0 and at most {LONGEST * span * 24:.4g}, {LONGEST} experiments' length"
+        )
     fine = Frames.from_grid(Well("", "", well.t[[frame]], well.u[..., [frame]], well.size)).for_solver()
     t = well.t[frame] + np.linspace(0, hours / 24, TIMES)
     intervals = durations(t, None if start else np.interp(t, replicate.t, replicate.rate_factor))

@@ -21,7 +21,9 @@ def rms(values: np.ndarray) -> float:
 
 def verdicts(evidence: Evidence, u: np.ndarray, duration: float) -> tuple[Verdict, Verdict]:
     """For D and G at the densities `u`, from an experiment of this many days."""
-    diffusion, growth = (dict(zip(("lower", "mean", "upper"), np.quantile(d, QUANTILES, 0))) for d in evidence.curves(u))
+    diffusion, growth = (
+        dict(zip(("lower", "mean", "upper"), np.quantile(d, QUANTILES, 0))) for d in evidence.curves(u)
+    )
     growth = _by_width(growth, "G", max(rms(growth["mean"]), 0.5 / duration), SHARPER_G)
     fastest = evidence.fastest_diffusion
     if not evidence.memory:
@@ -66,7 +68,10 @@ def over_splits(mean: np.ndarray, splits: np.ndarray, measured: Verdict, floor: 
     if not measured["identified"]:
         reason, advice = measured["reason"], measured["advice"]
     elif miss > AGREEMENT:
-        reason, advice = f"It lies {miss:.0%} outside the band that the default method finds.", "Use the default preset."
+        reason, advice = (
+            f"It lies {miss:.0%} outside the band that the default method finds.",
+            "Use the default preset.",
+        )
     else:
         reason, advice = "The default method confirms it.", ""
     return {

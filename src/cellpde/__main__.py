@@ -1,0 +1,5 @@
+import sys
+
+from cellpde.cli import main
+
+sys.exit(main())

@@ -1,0 +1,111 @@
+"""A result as tables, for DataFrames, CSV and LaTeX."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cellpde.evaluation.record import UNITS, Difference, Law, Laws, Pooled
+from cellpde.result import Result
+
+TEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": "$<$", ">": "$>$"}
+TEX |= {"²": "$^2$", "µ": r"$\mu$", "[": "{[}", "\n": " "} | {sign: f"\\{sign}" for sign in "&%$#_{}"}
+
+
+def _who(entry: Laws) -> dict[str, Any]:
+    return {"name": entry.name, "condition": entry.condition, "pooled": isinstance(entry, Pooled)}
+
+
+def _each_law(result: Result) -> Iterator[tuple[dict[str, Any], Laws, Law]]:
+    for entry in (*result.pooled, *result.replicates):
+        yield from ((_who(entry) | {"law": name}, entry, law) for name, law in entry.laws.items())
+
+
+def equations(result: Result) -> pd.DataFrame:
+    return pd.DataFrame(
+        who
+        | {"expression": "" if law.bound else law.expression, "unit": UNITS[who["law"]]}
+        | law.model_dump(include={"form", "identified", "bound", "reason", "advice"})
+        | {"u_low": entry.u[0], "u_high": entry.u[-1], "u_max": getattr(entry, "u_max", None)}
+        for who, entry, law in _each_law(result)
+    )
+
+
+def constants(result: Result) -> pd.DataFrame:
+    return pd.DataFrame(
+        who | {"constant": value.name} | value.model_dump(exclude={"name"})
+        for who, _, law in _each_law(result)
+        for value in law.constants
+    )
+
+
+def candidates(result: Result) -> pd.DataFrame:
+    return pd.DataFrame(
+        who
+        | {"rank": rank, "count": Counter(other.template for other in law.candidates)[found.template]}
+        | found.model_dump(exclude={"name", "constants"})
+        for who, _, law in _each_law(result)
+        for rank, found in enumerate(law.candidates, 1)
+    )
+
+
+def curves(result: Result) -> pd.DataFrame:
+    parts = (
+        pd.DataFrame(who | {"u": entry.u} | law.model_dump(include={"mean", "lower", "upper", "identified"}))
+        for who, entry, law in _each_law(result)
+    )
+    return pd.concat(parts, ignore_index=True)
+
+
+def counts(result: Result) -> pd.DataFrame:
+    parts = (
+        pd.DataFrame({"name": well.name, "t": well.t, "rate_factor": well.rate_factor} | well.counts.model_dump())
+        for well in result.replicates
+    )
+    return pd.concat(parts, ignore_index=True)
+
+
+def checks(result: Result) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"name": well.name, "validation_loss": well.validation_loss.mean()}
+        | well.check.model_dump()
+        | {"problems": "; ".join(well.check.problems)}
+        for well in result.replicates
+    )
+
+
+def differences(result: Result) -> pd.DataFrame:
+    return pd.DataFrame([found.model_dump() for found in result.differences], columns=list(Difference.model_fields))
+
+
+TABLES: dict[str, Callable[[Result], pd.DataFrame]] = {
+    table.__name__: table for table in (equations, constants, candidates, curves, counts, checks, differences)
+}
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    text = table.select_dtypes(["object", "string"]).columns
+    safe = {name: table[name].map(_inert) for name in text}
+    table.assign(**safe).to_csv(path, index=False)
+
+
+def _inert(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]", value) else value
+
+
+def latex(result: Result) -> str:
+    def escaped(text: str) -> str:
+        return "".join(TEX.get(sign, sign) for sign in text)
+
+    def cell(law: Law) -> str:
+        doubt = "" if law.identified else " (not identified)"
+        return (escaped(law.bound) if law.bound else f"${law.latex}$") + doubt
+
+    entries = [*result.replicates, *(pooled for pooled in result.pooled if len(pooled.replicates) > 1)]
+    rows = [rf"{{{escaped(entry.name)}}} & {cell(entry.D)} & {cell(entry.G)} \\" for entry in entries]
+    head = r" & $D(u)$, mm$^2$/day & $G(u)$, 1/day \\ \hline"
+    return "\n".join([r"% u is in cells/mm^2", r"\begin{tabular}{lll}", head, *rows, r"\end{tabular}", ""])

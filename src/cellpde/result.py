@@ -1,0 +1,159 @@
+"""What a fit gives: every well's laws, one pooled law a condition, and the differences between conditions."""
+
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from pydantic import ValidationError
+
+from cellpde.config import Settings
+from cellpde.errors import CellpdeError
+from cellpde.evaluation.pooling import by_condition, choose_control, compare, pool
+from cellpde.evaluation.record import Difference, Failure, Law, Pooled, Replicate
+from cellpde.evaluation.verdicts import rms
+from cellpde.provenance import combined_hash, git_commit
+from cellpde.records import Record
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+    from cellpde.evaluation.predict import Prediction
+
+FORMAT = 1
+
+
+class Result(Record):
+    format: Literal[1] = 1
+    replicates: list[Replicate]
+    pooled: list[Pooled]
+    differences: list[Difference]
+    failed: list[Failure]
+    settings: dict[str, Any]
+    provenance: dict[str, str]
+
+    @classmethod
+    def of(cls, replicates: Sequence[Replicate], failed: Sequence[Failure], settings: Settings, source: str) -> Self:
+        if not replicates:
+            raise CellpdeError("\n".join(f"{failure.name}: {failure.reason}" for failure in failed[:5]))
+        groups = by_condition(replicates)
+        control = settings.control if settings.control in groups else choose_control(list(groups), None)
+        others = [wells for condition, wells in groups.items() if condition != control]
+        return cls(
+            replicates=list(replicates),
+            pooled=[pool(wells) for wells in groups.values()],
+            differences=[compare(wells, groups[control], law) for wells in others for law in ("D", "G")],
+            failed=list(failed),
+            settings=settings.of_method(),
+            provenance={
+                "data": source,
+                "data_hash": combined_hash(replicate.data_hash for replicate in replicates),
+                "git_commit": git_commit(),
+                "cellpde": version("cellpde"),
+                "date": datetime.now(UTC).isoformat(timespec="seconds"),
+            },
+        )
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Open a result's folder, or its result.json."""
+        file = Path(path).expanduser()
+        file = file / "result.json" if file.is_dir() else file
+        try:
+            stored = json.loads(file.read_bytes())
+            if stored["format"] > FORMAT:
+                raise CellpdeError(f"{file}: has format {stored['format']}, from a later cellpde; upgrade to open it")
+            return cls.model_validate(stored)
+        except OSError as error:
+            raise CellpdeError(f"{file}: cannot be read ({error.strerror}); name a folder that `fit` wrote") from None
+        except (ValueError, KeyError, TypeError, ValidationError):
+            raise CellpdeError(f"{file}: is not a cellpde result, or is damaged") from None
+
+    def save(self, path: str | Path, overwrite: bool = False) -> None:
+        """Write the folder that `cellpde fit --out` would."""
+        from cellpde.output import staged
+        from cellpde.report.write import draw_well, write_report
+
+        with staged(Path(path), "result.json", overwrite) as staging:
+            write_report(self, [draw_well(replicate) for replicate in self.replicates], staging.new)
+
+    def __getitem__(self, which: str | int) -> Replicate:
+        """A replicate, by its name or its position."""
+        if isinstance(which, int):
+            return self.replicates[which]
+        named = {replicate.name: replicate for replicate in self.replicates}
+        if which not in named:
+            raise CellpdeError(f"there is no replicate {which!r}; the result has {list(named)[:12]}")
+        return named[which]
+
+    @property
+    def D(self) -> Law:
+        return self._only_condition.D
+
+    @property
+    def G(self) -> Law:
+        return self._only_condition.G
+
+    @property
+    def _only_condition(self) -> Pooled:
+        if len(self.pooled) > 1:
+            raise CellpdeError("this result has several conditions; take D and G from one of `.pooled`")
+        return self.pooled[0]
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """Means over the wells. The errors of D and G, RMS over the truth's RMS, are known for simulated data only."""
+        wells = self.replicates
+        values = {
+            "validation_loss": [well.validation_loss.mean() for well in wells],
+            "forecast_over_no_change": [well.check.forecast / (well.check.no_change or 1) for well in wells],
+            "count_error": [well.check.count_error for well in wells],
+        }
+        for name in ("D", "G"):
+            laws = [well.laws[name] for well in wells]
+            values[f"{name}_identified"] = [law.identified for law in laws]
+            values[f"{name}_error"] = [
+                rms(law.mean - law.truth) / (rms(law.truth) or 1) for law in laws if law.truth is not None
+            ]
+        return {name: float(f"{sum(own) / len(own):.4g}") for name, own in values.items() if own}
+
+    def table(self, name: str = "equations") -> "pd.DataFrame":
+        """One of equations, constants, candidates, curves, counts, checks and differences."""
+        from cellpde.report.tables import TABLES
+
+        return _choose(TABLES, name, "table")(self)
+
+    def figure(self, name: str = "laws", replicate: str | int | None = None) -> "Figure":
+        """The laws of all wells; or, of one replicate, its laws, maps, density or training."""
+        from cellpde.report.figures import WELL_FIGURES, overview
+
+        if name == "laws" and replicate is None:
+            return overview(self)
+        return _choose(WELL_FIGURES, name, "figure")(self[replicate or 0])
+
+    def predict(self, hours: float, replicate: str | int = 0, frame: int = -1) -> "Prediction":
+        """Solve a replicate's laws forward from one of its frames."""
+        from cellpde.evaluation.predict import predict
+
+        return predict(self[replicate], hours, frame)
+
+    def __str__(self) -> str:
+        from cellpde.report.text import summary
+
+        return summary(self)
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from cellpde.report.page import notebook_view
+
+        return notebook_view(self)
+
+
+def _choose(options: dict[str, Any], name: str, kind: str) -> Any:
+    if name not in options:
+        raise CellpdeError(f"there is no {kind} {name!r}; choose from {', '.join(options)}")
+    return options[name]

@@ -1,0 +1,17 @@
+"""Seconds spent on each kind of work, summed over processes and threads."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import perf_counter
+
+SECONDS: defaultdict[str, float] = defaultdict(float)
+
+
+@contextmanager
+def timed(kind: str) -> Iterator[None]:
+    start = perf_counter()
+    try:
+        yield
+    finally:
+        SECONDS[kind] += perf_counter() - start
