@@ -92,7 +92,7 @@ def _simulate(arguments: Namespace, settings: Settings) -> None:
     if not 1 <= arguments.wells <= 1000:
         raise CellpdeError("--wells takes 1 to 1000")
     given = {field.name: getattr(arguments, field.name) for field in fields(Scenario) if field.name in arguments}
-    control = Scenario(**given | {"size": tuple(arguments.size)})
+    control = Scenario(**given)
     conditions = {"": control}
     if arguments.drug:
         drug = replace(control, motility=arguments.drug[0], proliferation=arguments.drug[1])

@@ -168,6 +168,10 @@ def read_settings(path: Path) -> dict[str, Any]:
     return layer
 
 
+def write_settings(layer: Mapping[str, Any], path: Path) -> None:
+    path.write_text(yaml.safe_dump(layer, sort_keys=False, allow_unicode=True), "utf-8")
+
+
 def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
     """`key=value` words as a layer. Lists, mappings and null are YAML; the rest is left to each setting's type."""
     layer = {}
@@ -184,7 +188,7 @@ def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
 
 
 def flatten(layer: Mapping[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in layer.items():
         if isinstance(value, Mapping) and "." not in str(key):
             flat |= {f"{key}.{name}": inner for name, inner in value.items()}

@@ -10,7 +10,6 @@ import signal
 import sys
 import threading
 import time
-import warnings
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import ExitStack, contextmanager
@@ -26,11 +25,10 @@ from cellpde import config
 from cellpde.errors import CellpdeError
 from cellpde.timing import SECONDS
 
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-Key, Value = TypeVar("Key"), TypeVar("Value")
-
-# loky takes the growth from importing torch for a leak; it starts a new worker and loses nothing.
-warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+WORKER_ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+WORKER_ENVIRONMENT["LOKY_MAX_MEMORY_LEAK_SIZE"] = "3e9"  # or importing torch passes for a leak
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 
 class Call(NamedTuple):
@@ -48,6 +46,11 @@ class Pool:
 
     def run(self, jobs: Iterable[tuple[Key, Job[Value]]], ahead: int = 2) -> Iterator[tuple[Key, Value | Exception]]:
         """Each job's value, or what it raised, as it ends. At most `ahead` jobs a worker are begun at a time."""
+        for outcome in self._outcomes(jobs, ahead):
+            self.bar.update()
+            yield outcome
+
+    def _outcomes(self, jobs: Iterable[tuple[Key, Job[Value]]], ahead: int) -> Iterator[tuple[Key, Value | Exception]]:
         waiting = iter(jobs)
         running: dict[Future, tuple[Key, Job[Value], Call, bool]] = {}
 
@@ -85,16 +88,14 @@ class Pool:
                     value, seconds = future.result()
                     for kind, spent in seconds.items():
                         SECONDS[kind] += spent
-                    self.bar.set_postfix_str(call.kind, refresh=False)
-                    self.bar.update()
                     yield from resume(key, job, value)
             if sys.stderr.isatty():
-                self.bar.refresh()
+                self.bar.set_postfix_str(", ".join(sorted({call.kind for _, _, call, _ in running.values()})))
 
 
 @contextmanager
-def open_pool(compute: config.Compute, jobs: int, calls: int, progress: bool = True) -> Iterator[Pool]:
-    """Workers for this many jobs, with a progress bar over this many calls."""
+def open_pool(compute: config.Compute, jobs: int, progress: bool = True) -> Iterator[Pool]:
+    """Workers for this many jobs, and a progress bar."""
     with ExitStack() as stack:
         if compute.scheduler:
             client = stack.enter_context(_dask_client(compute.scheduler))
@@ -106,10 +107,12 @@ def open_pool(compute: config.Compute, jobs: int, calls: int, progress: bool = T
             workers, remote = max(1, min(compute.workers or loky.cpu_count(), jobs)), None
 
         def executor() -> Any:  # loky's is kept for the next fit, and replaced if it broke
-            return remote or loky.get_reusable_executor(workers, timeout=300, initializer=_begin, env=ONE_THREAD)
+            return remote or loky.get_reusable_executor(
+                workers, timeout=300, initializer=_begin, env=WORKER_ENVIRONMENT
+            )
 
-        layout = "{l_bar}{bar}| {elapsed}{postfix}"
-        bar = stack.enter_context(tqdm(total=calls, disable=not progress, leave=False, bar_format=layout))
+        layout = "{bar:30}| {n}/{total} done, {elapsed}{postfix}"
+        bar = stack.enter_context(tqdm(total=jobs, disable=not progress, leave=False, bar_format=layout))
         try:
             yield Pool(executor, workers, bar)
         except BaseException:

@@ -37,13 +37,15 @@ def fit(
         folder = out or Path(stack.enter_context(tempfile.TemporaryDirectory()), "result")
         staging = stack.enter_context(staged(folder, "result.json", overwrite))
         tracker = stack.enter_context(tracking(settings, source, [well.digest() for well in wells], out))
-        finished, figures, failed = {}, {}, {}
+        finished: dict[int, Replicate] = {}
+        figures: dict[int, dict[str, str]] = {}
+        failed: dict[int, Failure] = {}
 
         def job(index: int) -> Job[tuple[Replicate, dict[str, str]]]:
             replicate = yield from _learn(wells[index], settings, staging.cache)
             return replicate, (yield from steps.draw(replicate))
 
-        with open_pool(settings.compute, len(wells), len(wells) * (4 + settings.evidence.enabled), progress) as pool:
+        with open_pool(settings.compute, len(wells), progress) as pool:
             for index, value in steps.each_well(pool, wells, job):
                 if isinstance(value, Failure):
                     failed[index] = value
@@ -66,7 +68,7 @@ def publish(result: Result, settings: Settings, folder: Path) -> bool:
     wells = result.replicates
     with tracking(settings, result.provenance["data"], [well.data_hash for well in wells], folder) as tracker:
         figures = {}
-        with open_pool(settings.compute, len(wells), len(wells)) as pool:
+        with open_pool(settings.compute, len(wells)) as pool:
             for index, value in pool.run(enumerate(map(steps.draw, wells))):
                 if isinstance(value, Exception):
                     raise value

@@ -40,7 +40,7 @@ def _bin(settings: Settings) -> None:
 
 def _train(settings: Settings) -> None:
     wells = _wells()
-    _write("trained", _each(wells, settings, lambda k: steps.measure_and_train(wells[k], settings), 2))
+    _write("trained", _each(wells, settings, lambda k: steps.measure_and_train(wells[k], settings)))
 
 
 def _symbolic(settings: Settings) -> None:
@@ -55,8 +55,8 @@ def _evaluate(settings: Settings) -> None:
     wells = _wells()
     choose_control([well.condition for well in wells], settings.control)
     values = _each(wells, settings, job)
-    replicates, failed = ([value for value in values if isinstance(value, kind)] for kind in (Replicate, Failure))
-    result = Result.of(replicates, failed, settings, DATA.name)
+    failed = [value for value in values if isinstance(value, Failure)]
+    result = Result.of([value for value in values if isinstance(value, Replicate)], failed, settings, DATA.name)
     result.write(RESULTS / "result.json")
     (RESULTS / "metrics.json").write_text(json.dumps(result.metrics, indent=1))
     (RESULTS / "plots").mkdir(exist_ok=True)
@@ -76,11 +76,11 @@ def _wells() -> list[Well]:
     return [load_well(path) for path in sorted((RESULTS / "binned").glob("*.npz"))]
 
 
-def _each(wells: list[Well], settings: Settings, job: Callable[[int], Job[Any]], calls: int = 1) -> list[Any]:
+def _each(wells: list[Well], settings: Settings, job: Callable[[int], Job[Any]]) -> list[Any]:
     def guarded(index: int) -> Job[Any]:  # so that a well which failed in an earlier stage fails here in the same words
         return (yield from job(index))
 
-    with open_pool(settings.compute, len(wells), calls * len(wells)) as pool:
+    with open_pool(settings.compute, len(wells)) as pool:
         values = dict(steps.each_well(pool, wells, guarded))
     if all(isinstance(value, Failure) for value in values.values()):
         raise CellpdeError(f"{wells[0].name}: {values[0].reason}")

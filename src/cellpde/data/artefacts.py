@@ -60,7 +60,7 @@ def stage_drift(well: Well) -> list[str]:
     dx, dy = total * pixel * 1e3
     return [
         f"The cells shift together by about ({dx:.0f}, {dy:.0f}) µm {when}, which suggests stage drift; "
-        "register the images, or it will pass for motion."
+        "the fit allows for small shifts, but registering the images is safer."
     ]
 
 

@@ -38,7 +38,8 @@ class Form:
             return residuals(np.nan_to_num(self.function(grid, *values), nan=1e9).clip(-1e9, 1e9))
 
         fit = least_squares(misfit, self.values, bounds=bounds, x_scale="jac", max_nfev=40, ftol=1e-6)
-        return replace(self, values=fit.x), 2 * fit.cost, fit.jac
+        at_bound = (np.asarray(bounds[0]) == 0) & (np.abs(fit.x * np.linalg.norm(fit.jac, axis=0)) < 1e-3)
+        return replace(self, values=np.where(at_bound, 0, fit.x)), 2 * fit.cost, fit.jac
 
 
 def forms_of(front: Iterable[str], scale: float, max_size: int) -> Iterator[Form]:

@@ -27,8 +27,12 @@ def _capacity(share: np.ndarray, u_max: float) -> Meaning:
     return {"carrying capacity": ("cells/mm²", u_max * np.where(share > 0, share, np.inf))}
 
 
-def _levels(low: np.ndarray, rise: np.ndarray, u_max: float) -> Meaning:
-    return {"D at zero density": ("mm²/day", low), f"rise of D up to {u_max:.0f} cells/mm²": ("mm²/day", rise)}
+def _levels(u_max: float, low: np.ndarray, rise: np.ndarray, power: np.ndarray | float) -> Meaning:
+    crowded = float(f"{u_max / 2:.1g}")
+    return {
+        "D at zero density": ("mm²/day", low),
+        f"D at {crowded:.0f} cells/mm²": ("mm²/day", low + rise * (crowded / u_max) ** power),
+    }
 
 
 def _allee(u_max: float, a: np.ndarray, b: np.ndarray, c: np.ndarray) -> Meaning:
@@ -41,7 +45,7 @@ def _allee(u_max: float, a: np.ndarray, b: np.ndarray, c: np.ndarray) -> Meaning
 
 DIFFUSION = [
     Known("constant", "C0", (1,), (POSITIVE,), lambda m, a: {"diffusivity": ("mm²/day", a)}),
-    Known("linear", "C0 + C1*U", (0.5, 1), (POSITIVE, FREE), lambda m, a, b: _levels(a, b, m)),
+    Known("linear", "C0 + C1*U", (0.5, 1), (POSITIVE, FREE), lambda m, a, b: _levels(m, a, b, 1)),
     Known(
         "exponential",
         "C0*exp(C1*U)",
@@ -49,13 +53,13 @@ DIFFUSION = [
         (POSITIVE, (-20, 20)),
         lambda m, a, b: {"D at zero density": ("mm²/day", a), "steepness": ("mm²/cell", b / m)},
     ),
-    Known("quadratic", "C0 + C1*U**2", (0.5, 1), (POSITIVE, POSITIVE), lambda m, a, b: _levels(a, b, m)),
+    Known("quadratic", "C0 + C1*U**2", (0.5, 1), (POSITIVE, POSITIVE), lambda m, a, b: _levels(m, a, b, 2)),
     Known(
         "power",
         "C0 + C1*U**C2",
         (0.3, 1, 1),
         (POSITIVE, POSITIVE, POWER),
-        lambda m, a, b, n: _levels(a, b, m) | {"power": ("", n)},
+        lambda m, a, b, n: _levels(m, a, b, n) | {"power": ("", n)},
     ),
 ]
 GROWTH = [

@@ -46,6 +46,8 @@ class Judge:
         form, chi2, jacobian = rough.refitted(self.U, lambda curve: self.weigh @ curve - self.target, bounds)
         if not is_regular(form.expression, 0, max(1, self.U[-1]), self.positive):
             return None
+        if known and not form.values[1:].all():  # it has shrunk to a simpler form
+            return None
         units = np.linalg.norm(jacobian, axis=0) + 1e-300
         response = np.linalg.pinv(jacobian / units, 1e-5) / units[:, None]
         noise = np.random.default_rng(0).normal(size=(len(self.target) + 1, 2000))

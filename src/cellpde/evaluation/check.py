@@ -61,10 +61,10 @@ def _recurring(well: Well, evidence: Evidence, fine: Frames, u: np.ndarray) -> f
 
     Errors one step apart share a frame and so its noise; those two apart share nothing if the model is right.
     """
-    laws, intervals = np.median(evidence.curves(u), 1), durations(well.t, evidence.rate_factor)[:40]
+    (D, G), intervals = np.median(evidence.curves(u), 1), durations(well.t, evidence.rate_factor)[:40]
     if len(intervals) < 3:
         return 0.0
-    steps = [solve(fine.u[..., k], fine.spacing, intervals[k : k + 1], u, *laws, 4) for k in range(len(intervals))]
+    steps = [solve(fine.u[..., k], fine.spacing, intervals[k : k + 1], u, D, G, 4) for k in range(len(intervals))]
     errors = well.u[..., 1 : len(steps) + 1] - regrid(np.stack([step[..., 1] for step in steps], -1), well.u.shape[:2])
     errors = np.nan_to_num(errors - np.nanmean(errors, (0, 1)))
     errors = regrid(errors, np.minimum(errors.shape[:2], 16).tolist())

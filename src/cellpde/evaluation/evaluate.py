@@ -67,8 +67,9 @@ def evaluate(well: Well, trained: Trained, equations: Equations, settings: Setti
 
 def law_of(verdict: Verdict, closed: ClosedForm, truth: np.ndarray | None) -> Law:
     chosen, cited = closed.chosen, not verdict.get("bound")
+    verdict = verdict | {name: rounded(verdict[name]) for name in ("mean", "lower", "upper")}
     return Law(
-        **verdict | {name: rounded(verdict[name]) for name in ("mean", "lower", "upper")},
+        **verdict,
         expression=chosen.expression,
         form=chosen.name if cited else "",
         constants=chosen.constants if cited else [],

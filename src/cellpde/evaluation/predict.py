@@ -36,7 +36,7 @@ def predict(replicate: Replicate, hours: float, frame: int = -1, start: Well | N
     intervals = durations(t, None if start else np.interp(t, replicate.t, replicate.rate_factor))
 
     def run(laws: np.ndarray, scale: float = 1.0) -> np.ndarray:
-        return solve(scale * fine.u[..., 0], fine.spacing, intervals, replicate.draws.u, *laws, 24)
+        return solve(scale * fine.u[..., 0], fine.spacing, intervals, replicate.draws.u, laws[0], laws[1], 24)
 
     draws, area = replicate.draws.laws, fine.spacing.prod()
     u = run(middle := np.median(draws, 1))

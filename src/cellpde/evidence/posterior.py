@@ -104,7 +104,7 @@ class Prior:
             move /= max(1, np.abs(move[DIFFUSION]).max())
             for _ in range(8):
                 if (gain := cost - likelihood(self(z + move)) - (z + move) @ (z + move)) > 0:
-                    z, cost = z + move, cost - gain
+                    z, cost = z + move, cost - float(gain)
                     break
                 move /= 3
             if gain < 0.01:

@@ -34,12 +34,25 @@ def _finish(panels: Sequence[Axes], entries: Sequence[Laws]) -> None:
     for axes, name in zip(panels, UNITS):
         true = [entry for entry in entries if entry.laws[name].truth is not None]
         for entry in true:
-            axes.plot(entry.u, entry.laws[name].truth, "k:", label="true (simulated)" if entry is true[0] else None)
+            axes.plot(
+                entry.u,
+                np.asarray(entry.laws[name].truth),
+                "k:",
+                label="true (simulated)" if entry is true[0] else None,
+            )
         if len(entries) <= 10:
             axes.legend()
     known = [entry.D.upper.max() for entry in entries if not entry.D.bound]
     panels[0].set_ylim(0, 1.1 * max(known) if known else None)
     panels[1].axhline(0, color="0.8", lw=0.6, zorder=0)
+
+
+def _edges(wells: Sequence[Replicate]) -> np.ndarray:
+    """About 20 bars, each of the same number of whole counts, so that counts leave no comb in them."""
+    top, values = max(well.u_max for well in wells), np.unique(np.nan_to_num(wells[0].maps.data))
+    step = np.median(np.diff(values)) if len(values) > 1 else top / 20
+    width = step * np.ceil(top / 21 / step)
+    return np.arange(-step / 2, top + width, width)
 
 
 @styled
@@ -48,7 +61,7 @@ def overview(result: Result) -> Figure:
     figure, (*panels, histogram) = row(*LAWS, (DENSITY, "share of bins"))
     apart = len(result.pooled) == 1 and len(result.replicates) <= 6
     entries: Sequence[Laws] = result.replicates if apart else result.pooled
-    edges = np.linspace(0, max(well.u_max for well in result.replicates), 21)
+    edges = _edges(result.replicates)
     for entry, colour in zip(entries, cycle(COLOURS)):
         wells = [
             well for well in result.replicates if well is entry or (not apart and well.condition == entry.condition)
@@ -123,7 +136,7 @@ def training(networks: Ensemble, u: np.ndarray, marks: dict[str, list[int]]) -> 
     shades = mpl.colormaps["viridis_r"](np.linspace(0, 1, len(history.law_epochs)))
     for axes, curves in zip(panels[2:], history.laws[:, :, 0].swapaxes(0, 1)):
         for epoch, curve, shade in zip(history.law_epochs, curves, shades):
-            label = f"epoch {epoch + 1}" if epoch in (0, history.law_epochs[-1]) else None
+            label = f"epoch {epoch + 1}" if epoch in (0, history.law_epochs[-1]) else ""
             axes.plot(np.linspace(u[0], u[-1], len(curve)), curve, color=shade, lw=0.8, label=label)
     panels[3].legend()
     return figure

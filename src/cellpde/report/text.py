@@ -55,7 +55,12 @@ def summary(result: Result) -> str:
     wells = result.replicates if len(result.replicates) <= FEW else []
     lines = ["u_t = ∇·(D(u)∇u) + G(u)u, with u in cells/mm²; intervals hold 90%"]
     for well in wells:
-        lines += ["", well.name, *_laws(well), *(f"  Note: {note}" for note in well.notes)]
+        lines += [
+            "",
+            well.name,
+            *_laws(well),
+            *(f"  Note: {note}" for note in well.notes if not note.startswith("Read as")),
+        ]
         if well.rate_factor[0] < 1:
             lines.append(f"  Lag: the right-hand side starts at {well.rate_factor[0]:.0%} of its full rate.")
     for pooled in result.pooled:

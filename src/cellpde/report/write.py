@@ -4,14 +4,17 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-import yaml
-
+from cellpde.config import write_settings
 from cellpde.evaluation.record import Replicate
 from cellpde.report.canvas import svg
 from cellpde.report.figures import WELL_FIGURES, overview
 from cellpde.report.page import page
 from cellpde.report.tables import TABLES, latex, write_csv
 from cellpde.result import Result
+
+
+def slug(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:60]
 
 
 def draw_well(replicate: Replicate) -> dict[str, str]:
@@ -24,15 +27,14 @@ def write_report(result: Result, figures: Sequence[dict[str, str]], folder: Path
     files = {
         "report.html": page(result, laws, figures),
         "equations.tex": latex(result),
-        "settings.yaml": yaml.safe_dump(result.settings, sort_keys=False, allow_unicode=True),
         "figures/laws.svg": laws,
     }
     for number, (replicate, own) in enumerate(zip(result.replicates, figures), 1):
-        slug = re.sub(r"[^A-Za-z0-9_-]+", "_", replicate.name)[:60]
-        files |= {f"figures/{number}_{slug}/{name}.svg": text for name, text in own.items()}
+        files |= {f"figures/{number}_{slug(replicate.name)}/{name}.svg": text for name, text in own.items()}
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, "utf-8")
     for name, table in TABLES.items():
         write_csv(table(result), folder / f"{name}.csv")
+    write_settings(result.settings, folder / "settings.yaml")
     result.write(folder / "result.json")

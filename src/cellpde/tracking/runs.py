@@ -25,9 +25,9 @@ LEVELS = {"low": 0, "middle": 8, "high": -1}  # of the densities in a history's 
 
 
 class Runs:
-    def __init__(self, settings: Settings, name: str, data_hash: str, out: Path | None) -> None:
+    def __init__(self, settings: Settings, name: str, data_hash: str, out: Path | None, study: str) -> None:
         self.client, self.experiment = connect(settings.tracking)
-        self.settings, self.params = settings, flatten(settings.of_method())
+        self.params = flatten(settings.of_method())
         self.tags = {"mlflow.source.name": "cellpde", "mlflow.source.git.commit": git_commit(), "data_hash": data_hash}
         place = combined_hash([str(out.expanduser().resolve())]) if out else ""
         if place:  # the folder is locked, so a run that still claims it was killed outright
@@ -35,7 +35,19 @@ class Runs:
             for run in self.client.search_runs([self.experiment], stale):
                 self.client.set_terminated(run.info.run_id, "KILLED")
         self.tags["output"] = place
-        self.root = self._create(name, None, {"level": "experiment"}, self.params)
+        self.logged: set[str] = set()
+        same = f"tags.output = '{place}' and tags.study = '{study}'"
+        if study and (earlier := self.client.search_runs([self.experiment], same)):
+            self.root = earlier[0].info.run_id
+            self.client.update_run(self.root, "RUNNING")
+            ended = f"tags.mlflow.parentRunId = '{self.root}' and attributes.status != 'KILLED'"
+            self.logged = {
+                run.info.run_name for run in self.client.search_runs([self.experiment], ended, max_results=50_000)
+            }
+        else:
+            self.root = self._create(
+                name, None, {"level": "study", "study": study} if study else {"level": "experiment"}, self.params
+            )
 
     def replicate(self, replicate: Replicate, figures: Mapping[str, str]) -> None:
         tags = {"level": "replicate", "condition": replicate.condition, "data_hash": replicate.data_hash}
@@ -71,6 +83,14 @@ class Runs:
         self._finish(
             run, [(key, value, 0) for key, value in metrics.items()], {}, "FAILED" if state == "FAIL" else "FINISHED"
         )
+
+    def trials(self, trials: Iterable[Any]) -> None:
+        """Those of Optuna's trials that are not here yet."""
+        for trial in trials:
+            if (name := f"trial {trial.number}") not in self.logged:
+                scores = {key: value for key, value in trial.user_attrs.items() if key != "reason"}
+                self.trial(name, trial.params, scores, trial.state.name)
+                self.logged.add(name)
 
     def files(self, paths: Iterable[Path]) -> None:
         for path in paths:

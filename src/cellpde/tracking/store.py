@@ -40,10 +40,8 @@ def _relocate(database: Path, artifacts: str) -> None:
         query = "SELECT DISTINCT artifact_location FROM experiments WHERE artifact_location LIKE 'file:%/artifacts'"
         for (old,) in connection.execute(f"{query} AND artifact_location != ?", [artifacts]).fetchall():
             for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
-                connection.execute(
-                    f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) WHERE instr({column}, :old) = 1",
-                    {"old": old, "new": artifacts},
-                )
+                change = f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1)"
+                connection.execute(f"{change} WHERE instr({column}, :old) = 1", {"old": old, "new": artifacts})
 
 
 def serve(settings: config.Tracking, port: int) -> None:

@@ -40,10 +40,12 @@ class Tracker:
 
 
 @contextmanager
-def tracking(settings: Settings, name: str, digests: Sequence[str], out: Path | None) -> Iterator[Tracker]:
-    """A run for the whole command, over the wells with these digests."""
+def tracking(
+    settings: Settings, name: str, digests: Sequence[str], out: Path | None, study: str = ""
+) -> Iterator[Tracker]:
+    """A run for the whole command, over wells with these digests. A `study`, by its id, resumes its earlier run."""
     tracker, status = Tracker(settings.tracking.enabled), "KILLED"
-    tracker.log("begin", settings, name, combined_hash(digests), out)
+    tracker.log("begin", settings, name, combined_hash(digests), out, study)
     try:
         yield tracker
         status = "FINISHED"
@@ -55,5 +57,8 @@ def tracking(settings: Settings, name: str, digests: Sequence[str], out: Path | 
         tracker.thread.shutdown()
         if tracker.error:
             cause = type(tracker.error).__name__  # its text can hold the server's password
-            print(f"Warning: MLflow could not record this run ({cause}); check that the tracking server is up.",
-                  "The results are unaffected, and `cellpde track FOLDER` records a fit later.", file=sys.stderr)  # fmt: skip
+            print(
+                f"Warning: MLflow could not record this run ({cause}); check that the tracking server is up. "
+                "The results are unaffected, and `cellpde track FOLDER` records a fit later.",
+                file=sys.stderr,
+            )

@@ -1,0 +1,28 @@
+# The settings of `dvc repro`. `cellpde settings` lists them all; write any of them inside its section.
+preset: default  # or paper
+seed: 0
+control: null  # the condition that the others are compared with
+
+data:  # how to read data/; what the files state needs no entry
+  name_pattern: null  # for one file a frame, such as "PC3_{replicate}_{time}h.csv"
+  length_unit: null  # um, mm or px
+  time_unit: null  # s, min, h or day
+  pixel_size: null
+  frame_interval: null
+  field: null  # such as 1410x1050
+  bin_size: null
+  columns: null
+
+evidence:
+  lag: true
+model:
+  diffusion_width: 4
+  growth_width: 4
+loss:
+  gamma: 0.0
+  bio: 0.0
+trainer:
+  splits: 5
+symbolic:
+  engine: operon
+  max_size: 10

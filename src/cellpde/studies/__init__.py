@@ -1,0 +1,1 @@
+"""Hyperparameter studies: Optuna sweeps, and the paper's study of patience."""
