@@ -1,0 +1,99 @@
+"""The default method on public data: PC9 positions, Jin's scratch assays and Liu's expanding tissue.
+
+python benchmarks/public_data.py FOLDER [--paper results/paper]
+
+FOLDER holds pc9/, jin2016/ and liu2024/; docs/accuracy.md says where they come from.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import cellpde
+from cellpde.config import Data
+from cellpde.data.read import read_wells
+from cellpde.equations.expressions import evaluate
+from cellpde.evaluation.verdicts import rms
+from cellpde.report.text import MICRONS
+from cellpde.solver import durations, solve
+
+PC9_SETTINGS = Path(__file__).parents[1] / "conf/pc9.yaml"
+PC9 = {  # the paper's Table III at patience 500, and its Table II in U = u / u_max, written here in u
+    "rep1_2_rep2_5": (0.01497, "1.110e-3*exp(6.339*u) + 3.384e-4", "1.503 - u - 1.029*u**1.5"),
+    "rep1_2_rep2_3": (0.01305, "2.699e-4*exp(6.126*u) - 1.016e-4", "1.484 - 1.983*u"),
+    "rep1_3_rep2_1": (0.01257, "0.1527*u**2*exp(u) + 0.004755", "1.130 - 0.9744*u"),
+}
+JIN = {"columns": "x=Position,t=Time,density=AvgDens", "length_unit": "um", "time_unit": "h"}
+FISHER = {  # published fits: D in µm²/h, r in 1/h, K in cells/mm²
+    "jin2016/CellDensity_10.csv": (310, 0.0437, 1700),
+    "jin2016/CellDensity_14.csv": (682, 0.0483, 1700),
+    "jin2016/CellDensity_20.csv": (979, 0.0649, 1700),
+    "liu2024/disc.npz": (1157, 0.29, 2550),
+}
+
+
+def against_the_paper(result):
+    for name, (loss, D, G) in PC9.items():
+        well = result[name]
+        published = evaluate(G, well.u / well.u_max)
+        yield {
+            "replicate": name,
+            "u_max": round(well.u_max),
+            "loss": well.validation_loss.mean(),
+            "/ Table III": well.validation_loss.mean() / loss,
+            "G off Table II": rms(evaluate(well.G.expression, well.u) - published) / rms(published),
+            "D(1000)": np.interp(1000, well.u, well.D.mean),
+            "form": evaluate(well.D.expression, 1000),
+            "Table II": evaluate(D, 1000 / well.u_max),
+            "N_SR off": well.check.count_error,
+            "epochs": np.mean(well.networks.epochs),
+        }
+
+
+def against_fisher(path, fisher):
+    """The RMS misfit of the closed forms, solved from the first frame, over that of the published fit."""
+    options = JIN if path.suffix == ".csv" else {"length_unit": "mm", "time_unit": "day"}
+    [well], learned = read_wells(path, Data(**options)), cellpde.fit(path, tracking={"enabled": False}, **options)[0]
+    seen = well.u[1:] if path.suffix == ".csv" else well.u  # the published fits leave out the first position
+    u, (D, r, K) = np.linspace(0, well.u_max, 200), fisher
+    closed = [evaluate(law.expression, u) for law in learned.laws.values()]
+
+    def misfit(laws, rate_factor=None):
+        return rms(solve(seen[..., 0], well.spacing, durations(well.t, rate_factor), u, *laws) - seen)
+
+    published = misfit([D / MICRONS + 0 * u, 24 * r * (1 - u / K)])
+    row = {
+        "data": path.stem,
+        "Fisher's RMS": published,
+        "ours / Fisher's": misfit(closed, learned.rate_factor) / published,
+    }
+    return row | {
+        "lag": learned.rate_factor[0],
+        "D": str(learned.D),
+        "G": str(learned.G),
+        "problems": learned.check.problems,
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--paper", type=Path, help="instead, compare this result of `make paper` with the paper")
+    arguments = parser.parse_args()
+    if arguments.paper:
+        tables = [against_the_paper(cellpde.load(arguments.paper))]
+    else:
+        pc9 = cellpde.fit(arguments.folder / "pc9", config=PC9_SETTINGS, tracking={"enabled": False})
+        print(pc9)
+        tables = [
+            against_the_paper(pc9),
+            [against_fisher(arguments.folder / name, fit) for name, fit in FISHER.items()],
+        ]
+    for rows in tables:
+        print(pd.DataFrame(rows).to_string(index=False, float_format="%.4g"), end="\n\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import chdir, suppress
+from dataclasses import replace
+
+import pytest
+from hypothesis import settings
+
+os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+os.environ.pop("MLFLOW_TRACKING_URI", None)
+
+import cellpde
+import cellpde.tracking
+from cellpde.data.simulate import Scenario
+from cellpde.data.simulated_files import write_simulated
+
+settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.load_profile("seeded")
+
+QUICK = {"trainer.splits": 2, "trainer.max_epochs": 3, "symbolic.searches": 1, "symbolic.iterations": 2}
+NAMES = {"<script>alert(1)</script>": "control", "=1+1": "control", "$a_1$": "drug & <b>", "_b": "drug & <b>"}
+
+
+@pytest.fixture(autouse=True)
+def own_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def quick():
+    """Settings for a short fit."""
+    return QUICK
+
+
+@pytest.fixture(scope="session")
+def plate(tmp_path_factory):
+    """Four small simulated wells with awkward names, in two conditions."""
+    path = tmp_path_factory.mktemp("plate") / "cells.csv"
+    small = Scenario(frames=6, hours=24, size=(0.9, 0.7))
+    write_simulated([replace(small, seed=seed).simulate(*well) for seed, well in enumerate(NAMES.items())], path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def fitted(plate, tmp_path_factory):
+    """A directory in which the plate was fitted into out/ and tracked in mlruns/."""
+    folder = tmp_path_factory.mktemp("fitted")
+    with chdir(folder):
+        cellpde.fit(plate, "out", **QUICK)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def result(fitted):
+    return cellpde.load(fitted / "out")
+
+
+@pytest.fixture
+def start():
+    """Start `python -m MODULE ...` in a process group of its own, which ends with the test."""
+    started = []
+
+    def run(module, *words, **settings):
+        command = [sys.executable, "-m", module, *map(str, words), *(f"{k}={v}" for k, v in settings.items())]
+        with open(f"log{len(started)}.txt", "w") as log:
+            started.append(subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True))
+        return started[-1]
+
+    yield run
+    for process in started:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+@pytest.fixture
+def until():
+    def wait(condition):
+        deadline = time.monotonic() + 180
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    return wait
+
+
+@pytest.fixture
+def port():
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        return free.getsockname()[1]
+
+
+@pytest.fixture
+def page():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs Chromium on PATH")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=chromium, args=quiet).new_page()
+        page.set_default_timeout(90_000)
+        page.route(lambda url: url.startswith("http") and "//127.0.0.1" not in url, lambda route: route.abort())
+        yield page
