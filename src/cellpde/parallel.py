@@ -27,6 +27,8 @@ from cellpde.timing import SECONDS
 
 WORKER_ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 WORKER_ENVIRONMENT["LOKY_MAX_MEMORY_LEAK_SIZE"] = "3e9"  # or importing torch passes for a leak
+# glibc would hand each step's memory back to the system, and fault it in again in the next.
+WORKER_ENVIRONMENT |= {"MALLOC_TRIM_THRESHOLD_": "200000000", "MALLOC_MMAP_THRESHOLD_": "30000000"}
 Key = TypeVar("Key")
 Value = TypeVar("Value")
 

@@ -1,5 +1,6 @@
 """The networks' sizes and scales. No torch, so that a stored ensemble opens without it."""
 
+from functools import cached_property
 from itertools import pairwise
 
 from cellpde.records import Record
@@ -23,7 +24,7 @@ class Architecture(Record):
     growth_scale: float = 2.0
     time_scale: float = 1.0  # days; the PDE residual is the change in U over this long
 
-    @property
+    @cached_property
     def shapes(self) -> list[tuple[int, int]]:
         layers = [size for inputs, width in zip(INPUTS, self.widths) for size in layer_sizes(inputs, width)]
         return [shape for fan_in, fan_out in layers for shape in ((fan_out, fan_in), (fan_out, 1))]

@@ -1,102 +1,136 @@
-"""The layers of the three networks, for all splits at once, with derivatives carried forward through them.
+"""One network at some points, for all splits at once, with derivatives carried forward through its layers.
 
-Tensors are (members, features, points); a member is one split's own copy of the networks.
+Arrays are (members, features, points); a member is one split's own copy of the networks. They are so small that
+calls cost more than arithmetic, so gradients are written out here, not recorded by autograd. The code is the same
+for NumPy arrays, whose calls are cheapest on a CPU, and for tensors on a GPU.
 """
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
-from torch import Tensor
-from torch.nn.functional import silu, softplus
 
-from cellpde.model.architecture import layer_sizes
-
-Layers = list[tuple[Tensor, Tensor]]  # weights (members, out, in) and biases (members, out, 1)
+Array = Any
 
 
-def initial_weights(inputs: int, width: int, seed: int) -> list[Tensor]:
-    """Weights and biases in turn, as `torch.nn.Linear` would draw them."""
-    generator = torch.Generator().manual_seed(seed)
-    return [
-        torch.empty(shape).uniform_(-(fan_in**-0.5), fan_in**-0.5, generator=generator)
-        for fan_in, fan_out in layer_sizes(inputs, width)
-        for shape in ((fan_out, fan_in), (fan_out, 1))
-    ]
+class Layer(NamedTuple):
+    weight: Array  # (members, out, in)
+    bias: Array  # (members, out, 1)
+    to_weight: Array  # gradients are added to these two
+    to_bias: Array
 
 
-def sums(layers: Layers, x: Tensor) -> list[Tensor]:
-    """Each layer's values before its activation; the last is the output."""
-    values: list[Tensor] = []
-    for weight, bias in layers:
-        values.append(torch.baddbmm(bias, weight, silu(values[-1]) if values else x))
-    return values
+def library(array: Array) -> Any:
+    return np if isinstance(array, np.ndarray) else torch
 
 
-def positive_with_slope(layers: Layers, x: Tensor) -> tuple[Tensor, Tensor]:
-    """A network of one input under softplus, and its derivative."""
-    values, slope = sums(layers, x), layers[0][0]
-    for z, (weight, _) in zip(values, layers[1:]):
-        slope = torch.bmm(weight, _Slope.apply(z) * slope)
-    return softplus(values[-1]), slope * torch.sigmoid(values[-1])
+def softplus(z: Array) -> tuple[Array, Array]:
+    """Its value and its slope."""
+    xp = library(z)
+    value = xp.log1p(xp.exp(-abs(z))) + z * (z > 0)
+    return value, xp.exp(z - value)
 
 
-class Derivatives(NamedTuple):
-    steepness: Tensor  # |∇u|²
-    change: Tensor  # u_t - diffusion·Δu
+def _product(matrix: Array, x: Array) -> Array:
+    return matrix * x if matrix.shape[-1] == 1 else matrix @ x
 
-    @classmethod
-    def of(cls, layers: Layers, values: list[Tensor], scale: Tensor, diffusion: Tensor) -> "Derivatives":
-        """Of the density network, given its `sums` at inputs that are `scale` times x, y and t.
 
-        u_t and Δu pass through a layer in the same way, so their sum needs one matrix product, not two.
+class Silu:
+    """z·σ(z), with its first three derivatives. The nth is n·σ⁽ⁿ⁻¹⁾ + z·σ⁽ⁿ⁾."""
+
+    def __init__(self, z: Array) -> None:
+        self.tanh = library(z).tanh(z * 0.5)
+        self.sigmoid = self.tanh * 0.5
+        self.rest = 0.5 - self.sigmoid
+        self.sigmoid += 0.5
+        self.value = z * self.sigmoid
+        self.excess = self.value * self.rest  # z·σ'
+        self.slope = self.sigmoid + self.excess
+
+    def bend(self) -> Array:
+        self.rise = self.sigmoid * self.rest  # σ'
+        bend = self.rise * 2
+        bend -= self.tanh * self.excess
+        return bend
+
+    def twist(self) -> Array:
+        twist = self.excess * 2
+        twist += self.tanh
+        twist *= self.rise
+        twist *= -3
+        twist += self.excess
+        return twist
+
+
+class Pass:
+    """Call `carry` for derivatives of `output`. For gradients, call `carry_back` if it was called, and then `back`."""
+
+    def __init__(self, layers: list[Layer], x: Array) -> None:
+        self.layers, self.inputs = layers, [x]
+        self.units: list[Silu] = []
+        self.to_sums: list[Array] = []  # the gradients that reach each hidden layer through the derivatives
+        for layer in layers:
+            self.output = _product(layer.weight, self.inputs[-1])
+            self.output += layer.bias
+            if layer is not layers[-1]:
+                self.units.append(Silu(self.output))
+                self.inputs.append(self.units[-1].value)
+
+    def back(self, gradient: Array) -> Array:
+        """Take the gradient at the output to the weights, and give that at the first layer's sums."""
+        for index in reversed(range(len(self.layers))):
+            weight, _, to_weight, to_bias = self.layers[index]
+            to_weight += gradient @ self.inputs[index].mT
+            to_bias += gradient.sum(-1, keepdims=True)
+            if index:
+                gradient = _product(weight.mT, gradient)
+                gradient *= self.units[index - 1].slope
+                if self.to_sums:
+                    gradient += self.to_sums[index - 1]
+        return gradient
+
+    def carry(self, directions: Array, diffusion: Array = None) -> Array:
+        """The output's derivatives along `directions` of the input, (k, 1, inputs, 1), as (k, members, 1, points).
+
+        With a `diffusion` they are x, y and t, and the last comes out as ∂t - diffusion·Δ. The two pass through a layer
+        in the same way, so their sum needs one matrix product, not two.
         """
-        x, y, mixed = (layers[0][0] * scale).split(1, 2)
-        for z, (weight, _) in zip(values, layers[1:]):
-            x, y, mixed = (torch.bmm(weight, part) for part in _Carry.apply(z, x, y, mixed, diffusion))
-        slope, steepness = torch.sigmoid(values[-1]), x * x + y * y
-        return cls(slope * slope * steepness, slope * (mixed - diffusion * (1 - slope) * steepness))
+        self.diffusion, self.carried, self.kept = diffusion, [directions], []
+        for layer, unit in zip(self.layers, self.units):
+            before, bend = _product(layer.weight, self.carried[-1]), unit.bend()
+            after, steepness, spread = before * unit.slope, None, None
+            if diffusion is not None:
+                steepness, spread = before[0] * before[0], bend * diffusion
+                steepness += before[1] * before[1]
+                after[2] -= spread * steepness
+            self.carried.append(after)
+            self.kept.append((before, bend, steepness, spread))
+        return _product(self.layers[-1].weight, self.carried[-1])
 
-
-def _silu_derivatives(z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The first three of z·σ(z). The nth is n·σ⁽ⁿ⁻¹⁾ + z·σ⁽ⁿ⁾."""
-    s = torch.sigmoid(z)
-    s1 = torch.addcmul(s, s, s, value=-1)
-    s2 = torch.addcmul(s1, s1, s, value=-2)
-    s3 = torch.addcmul(s1, s1, s1, value=-6)
-    return s.addcmul_(z, s1), (z * s2).add_(s1, alpha=2), s3.mul_(z).add_(s2, alpha=3)
-
-
-# Autograd would get these two right unaided, but with more passes over memory.
-class _Slope(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, z: Tensor) -> Tensor:
-        slope, ctx.bend, _ = _silu_derivatives(z)
-        return slope
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> Tensor:
-        return gradient * ctx.bend
-
-
-class _Carry(torch.autograd.Function):
-    """The chain rule through SiLU at z, for ∂x, ∂y and ∂t - diffusion·Δ."""
-
-    @staticmethod
-    def forward(ctx: Any, z: Tensor, x: Tensor, y: Tensor, mixed: Tensor, diffusion: Tensor) -> tuple[Tensor, ...]:
-        slope, bend, twist = _silu_derivatives(z)
-        steepness, spread = (x * x).addcmul_(y, y), bend * diffusion
-        ctx.save_for_backward(x, y, mixed, diffusion, slope, bend, twist, steepness, spread)
-        return slope * x, slope * y, (slope * mixed).addcmul_(spread, steepness, value=-1)
-
-    @staticmethod
-    def backward(ctx: Any, to_x: Tensor, to_y: Tensor, to_mixed: Tensor) -> tuple[Tensor, ...]:
-        x, y, mixed, diffusion, slope, bend, twist, steepness, spread = ctx.saved_tensors
-        steep, spreading = to_mixed * steepness, to_mixed * spread
-        to_z = (to_x * x).addcmul_(to_y, y).addcmul_(to_mixed, mixed).mul_(bend)
-        return (
-            to_z.addcmul_(steep * twist, diffusion, value=-1),
-            (to_x * slope).addcmul_(spreading, x, value=-2),
-            (to_y * slope).addcmul_(spreading, y, value=-2),
-            to_mixed * slope,
-            steep.mul_(bend).sum(1, keepdim=True).neg_(),
-        )
+    def carry_back(self, gradient: Array) -> Array:
+        """Take the gradient at the derivatives to the weights, and give that at the diffusion."""
+        to_diffusion = 0
+        for index in reversed(range(len(self.layers))):
+            weight, _, to_weight, _ = self.layers[index]
+            to_weight += _product(gradient if index else gradient.sum(-1, keepdims=True), self.carried[index].mT).sum(0)
+            if not index:
+                break
+            unit, (before, bend, steepness, spread) = self.units[index - 1], self.kept[index - 1]
+            gradient = _product(weight.mT, gradient)
+            to_sum = gradient[0] * before[0]
+            for part, along in zip(gradient[1:], before[1:]):
+                to_sum += part * along
+            to_sum *= bend
+            if self.diffusion is not None:
+                steep, twist, spreading = gradient[2] * steepness, unit.twist(), gradient[2] * spread
+                twist *= steep
+                twist *= self.diffusion
+                to_sum -= twist
+                steep *= bend
+                to_diffusion = to_diffusion - steep.sum(1, keepdims=True)
+                spreading *= 2
+            gradient *= unit.slope
+            if self.diffusion is not None:
+                gradient[:2] -= before[:2] * spreading
+            self.to_sums.insert(0, to_sum)
+        return to_diffusion

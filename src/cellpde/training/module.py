@@ -32,14 +32,13 @@ class BinnModule(LightningModule):
 
     def terms(self, weights: Tensor, batch: Batch) -> Tensor:
         """(members, terms), before their λ."""
-        networks, loss = self.binn.networks(weights), self.settings.loss
-        data = data_loss(networks.density(batch.points), batch.observed, loss.gamma)
-        residual = networks.residual(*batch.collocation.split(3, 1))
-        evidence = bio = torch.zeros_like(data)
-        if self.measured is not None or loss.bio:
-            laws = networks.laws(self.levels)
-            evidence = evidence if self.measured is None else evidence_loss(laws, self.measured)
-            bio = bio_loss(laws, loss) if loss.bio else bio
+        loss = self.settings.loss
+        levels = {"laws": self.levels} if self.measured is not None or loss.bio else {}
+        U, residual, *laws = self.binn.outputs(weights, density=batch.points, residual=batch.collocation, **levels)
+        data = data_loss(U, batch.observed, loss.gamma)
+        zero = torch.zeros_like(data)
+        evidence = zero if self.measured is None else evidence_loss(laws[0], self.measured)
+        bio = bio_loss(laws[0], loss) if loss.bio else zero
         return torch.stack([data, mean_square(residual) * self.binn.architecture.time_scale**2, evidence, bio], 1)
 
     def training_step(self, epoch: list[Batch]) -> None:
