@@ -40,9 +40,8 @@ def main():
             result = cellpde.load(folder / "out")
             laws = [law for pooled in result.pooled for law in pooled.laws.values()]
             covered = np.mean([(law.lower <= law.truth) & (law.truth <= law.upper) for law in laws])
-            print(
-                f"{wells} wells, D times {motility}: {cost['seconds']:.0f} s, {cost['GB']:.1f} GB, pooled bands cover {covered:.0%}"
-            )
+            print(f"{wells} wells, D times {motility}: {cost['seconds']:.0f} s, {cost['GB']:.1f} GB")
+            print(f"  The pooled bands cover {covered:.0%} of the truth.")
             print(*(f"  {difference.statement}" for difference in result.differences), sep="\n", flush=True)
 
 

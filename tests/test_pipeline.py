@@ -34,15 +34,12 @@ def test_result_json_has_the_documented_fields(fitted):
 
 
 def test_a_well_is_learned_alone_and_a_failing_one_sinks_no_other(plate, result, quick):
-    cells = pd.read_csv(plate).query("replicate == '=1+1'")
-    corners = pd.read_csv(plate).drop(columns=["replicate", "condition", "t (h)"]).agg(["min", "max"])
-    bad = pd.concat([corners.assign(**{"t (h)": t}) for t in (0, 1e-300, 1e300)]).assign(
-        replicate="bad", condition="control"
-    )
-    both = cellpde.fit(pd.concat([cells, bad]), tracking={"enabled": False}, **quick)
-    assert [failure.name for failure in both.failed] == ["bad"]
-    assert both["=1+1"].D.expression == result["=1+1"].D.expression
-    assert "bad failed" in str(both)
+    cells = pd.read_csv(plate)
+    short = cells[cells["t (h)"] < 5].assign(replicate="bad", condition="control")
+    fewer = cellpde.fit(pd.concat([cells.query("condition == 'control'"), short]), tracking={"enabled": False}, **quick)
+    assert [failure.name for failure in fewer.failed] == ["bad"]
+    assert answers(fewer) == [answer for answer in answers(result) if answer["name"] in fewer.pooled[0].replicates]
+    assert "bad failed" in str(fewer)
 
 
 def test_an_interrupted_fit_resumes_to_the_same_result(plate, result, quick, start, until, tmp_path):

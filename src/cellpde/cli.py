@@ -60,7 +60,7 @@ def parser() -> argparse.ArgumentParser:
     sweep = command("sweep", "search for better settings with Optuna", data=True, out=True)
     sweep.add_argument("--trials", type=int, default=30, metavar="N", help="the study's total (30)")
     patience = command("patience", "the paper's study of early stopping", data=True, out=True)
-    patience.add_argument("--patiences", type=int, nargs="+", default=[500, 1000, 2000], metavar="EPOCHS")
+    patience.add_argument("--patiences", default="500,1000,2000", metavar="EPOCHS,...", help="(500,1000,2000)")
 
     simulate = command("simulate", "write simulated wells with known laws")
     simulate.add_argument("--out", type=Path, required=True, metavar="FILE", help="the CSV file to write")

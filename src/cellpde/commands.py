@@ -81,7 +81,7 @@ def _sweep(arguments: Namespace, settings: Settings) -> None:
 def _patience(arguments: Namespace, settings: Settings) -> None:
     from cellpde.studies.patience import study_patience
 
-    print(study_patience(arguments.data, settings, arguments.out, arguments.patiences, arguments.overwrite))
+    print(study_patience(arguments.data, settings, arguments.out, arguments.patiences.split(","), arguments.overwrite))
 
 
 def _simulate(arguments: Namespace, settings: Settings) -> None:

@@ -77,11 +77,8 @@ def _wells() -> list[Well]:
 
 
 def _each(wells: list[Well], settings: Settings, job: Callable[[int], Job[Any]]) -> list[Any]:
-    def guarded(index: int) -> Job[Any]:  # so that a well which failed in an earlier stage fails here in the same words
-        return (yield from job(index))
-
     with open_pool(settings.compute, len(wells)) as pool:
-        values = dict(steps.each_well(pool, wells, guarded))
+        values = dict(steps.each_well(pool, wells, job))
     if all(isinstance(value, Failure) for value in values.values()):
         raise CellpdeError(f"{wells[0].name}: {values[0].reason}")
     return [values[index] for index in range(len(wells))]

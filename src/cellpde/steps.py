@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
 from cellpde.config import Settings
+from cellpde.data.refusal import too_short
 from cellpde.data.well import Well
 from cellpde.equations.record import Equations
 from cellpde.errors import CellpdeError
@@ -49,7 +50,13 @@ def each_well(
 ) -> Iterator[tuple[int, Value | Failure]]:
     """Run a job for the position of each well, the largest well first. One that fails does not stop the others."""
     order = sorted(range(len(wells)), key=lambda index: -wells[index].u.size)
-    for index, value in pool.run((index, job(index)) for index in order):
+
+    def checked(index: int) -> Job[Value]:
+        if reason := too_short(wells[index].name, len(wells[index].t)):
+            raise CellpdeError(reason)
+        return (yield from job(index))
+
+    for index, value in pool.run((index, checked(index)) for index in order):
         yield index, Failure(name=wells[index].name, reason=explain(value)) if isinstance(value, Exception) else value
 
 

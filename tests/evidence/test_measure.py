@@ -15,7 +15,7 @@ from cellpde.solver import solve
 
 def judged(well):
     u = np.linspace(*np.nanquantile(well.u, [0.05, 0.95]).clip(0), 50)
-    return u, verdicts(measure(well, Evidence(), 0), u, np.ptp(well.t))
+    return u, verdicts(measure(well, Evidence(), 0), u, well)
 
 
 @pytest.mark.parametrize(

@@ -91,8 +91,7 @@ def test_the_study_of_patience_gives_its_table_and_figure(one_well):
         "--out",
         "out",
         "--patiences",
-        "2",
-        "4",
+        "2,4",
         "trainer.splits=2",
         "tracking.enabled=false",
     ]

@@ -14,8 +14,6 @@ FEWEST_CELLS = 20  # with fewer, drift cannot be told from cells that happen to 
 
 def count_jumps(well: Well) -> list[str]:
     """A note on steps in the count that neither the steps around them nor chance explain."""
-    if len(well.t) < 3:
-        return []
     pair = well.u[..., :-1], well.u[..., 1:]
     seen = ~np.isnan(pair[0] + pair[1])
     before, after = (np.maximum(u.sum((0, 1), where=seen) * well.spacing.prod(), 0.5) for u in pair)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cellpde.config import Data
 from cellpde.data.files import check_unpacked_size
-from cellpde.data.refusal import Refusal, check_frames, check_limit, listing, opening
+from cellpde.data.refusal import Refusal, check_frames, check_limit, listing, opening, too_short
 from cellpde.data.replicates import replicates
 from cellpde.data.table import Table
 from cellpde.data.times import frame_times
@@ -27,7 +27,7 @@ def wells_from_densities(table: Table, options: Data) -> list[Well]:
         t, frame = frame_times(rows, table.units.get("t"), options)
         axes = [_Axis(role, rows[role].to_numpy(), scale) for role in _extended(rows)]
         places = [*(axis.index for axis in axes), frame]
-        u = _blank(name, axes, len(t))
+        u = _blank(axes, len(t))
         if (repeated := pd.Index(np.ravel_multi_index(places, u.shape)).duplicated()).any():
             raise Refusal(
                 f"line {rows.index[repeated][0]} gives a second density for one place and time; "
@@ -54,7 +54,7 @@ def well_from_npz(path: Path, options: Data) -> Well:
     for role, index in zip(roles, places):
         if len(np.unique(index)) < len(index):
             raise Refusal(f"{role} repeats a value; give each one once")
-    u = _blank(path.stem, axes, len(t))
+    u = _blank(axes, len(t))
     u[np.ix_(*places)] = values.reshape(list(map(len, places))) * scale**2
     return _well(path.stem, "", t, u, axes, ("Read as a grid of densities.",), options)
 
@@ -83,8 +83,8 @@ class _Axis:
         self.size, self.start = float(self.bins * spacing / scale), float((centres[0] - spacing / 2) / scale)
 
 
-def _blank(name: str, axes: list[_Axis], frames: int) -> np.ndarray:
-    check_frames(name, frames)
+def _blank(axes: list[_Axis], frames: int) -> np.ndarray:
+    check_frames(frames)
     shape = [axis.bins for axis in axes]
     check_limit(np.prod(shape, dtype=float), "bins a frame", COARSER)
     check_limit(np.prod(shape, dtype=float) * frames, "bins over all frames", COARSER)
@@ -96,7 +96,8 @@ def _well(
 ) -> Well:
     u = u.reshape(len(u), -1, len(t))
     seen = ~np.isnan(u).all((0, 1))
-    check_frames(name, int(seen.sum()))
+    if not seen.any():
+        raise Refusal(too_short(name, 0))
     lowest, highest = np.nanmin(u), np.nanmax(u)
     if not 0 < highest < np.inf or lowest < -highest / 2:
         raise Refusal(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cellpde.data.artefacts import count_jumps, stage_drift
+from cellpde.data.refusal import too_short
 from cellpde.data.well import Well
 
 
@@ -26,7 +27,8 @@ def describe(wells: Sequence[Well]) -> str:
     noted = defaultdict(list)
     for well in wells:
         counts, hours, shape = _counts(well), well.t * 24, _bins(well)[:-1]
-        gaps = " to ".join(dict.fromkeys(f"{gap:.3g}" for gap in (np.diff(hours).min(), np.diff(hours).max())))
+        steps = np.diff(hours) if len(hours) > 1 else np.zeros(1)
+        gaps = " to ".join(dict.fromkeys(f"{gap:.3g}" for gap in (steps.min(), steps.max())))
         field = " x ".join(f"{side:.4g}" for side in well.size[: len(shape)])
         width = " x ".join(f"{side * 1e3:.3g}" for side in well.spacing[: len(shape)])
         lines += [
@@ -46,6 +48,8 @@ def describe(wells: Sequence[Well]) -> str:
 
 def notes(well: Well) -> list[str]:
     """The reader's remarks, a sudden jump in the count, and stage drift."""
+    if too_short(well.name, len(well.t)):
+        return [*well.remarks, "It has fewer than three frames, and will be left out."]
     return [*well.remarks, *count_jumps(well), *stage_drift(well)]
 
 

@@ -30,7 +30,7 @@ def wells_from_positions(table: Table, options: Data) -> list[Well]:
     bins = 0
     for name, condition, rows in replicates(table):
         t, frame = frame_times(rows, table.units.get("t"), options)
-        check_frames(name, len(t))
+        check_frames(len(t))
         check_limit(bins := bins + shape[0] * shape[1] * len(t), "bins over all frames", FEWER_BINS)
         cells = _by_frame(np.clip(rows[["x", "y"]].to_numpy() - origin, 0, extent) / scale, frame)
         well = Well.from_cells(name, condition, t, cells, _pair(size), shape, _pair(origin / scale))

@@ -13,7 +13,7 @@ from cellpde.data.folder import data_files, join_frames, match_files
 from cellpde.data.formats import parse_columns
 from cellpde.data.grids import well_from_npz, wells_from_densities
 from cellpde.data.positions import wells_from_positions
-from cellpde.data.refusal import Refusal, listing, naming
+from cellpde.data.refusal import Refusal, listing, naming, too_short
 from cellpde.data.simulated_files import with_truth
 from cellpde.data.table import LABELS, Table, natural
 from cellpde.data.times import check_timed
@@ -34,6 +34,8 @@ def read_wells(source: str | Path | pd.DataFrame, options: Data) -> list[Well]:
             wells = _read_file(path, {}, options)
         else:
             raise Refusal("there is no such file or folder; check the path")
+        if 2 * len(short := [well for well in wells if too_short(well.name, len(well.t))]) >= len(wells):
+            raise Refusal(too_short(short[0].name, len(short[0].t)))  # a few among many only fail on their own
         if repeated := _repeated(wells):
             raise Refusal(f"several replicates would be named {listing(repeated)}; rename them, or their files")
     return sorted(wells, key=lambda well: natural(well.name))

@@ -47,14 +47,17 @@ def check_limit(amount: float, what: str, remedy: str = "split the data into sma
         raise Refusal(f"{amount:,.0f} {what} is past the limit of {LIMITS[what]:,}; {remedy}")
 
 
-def check_frames(name: str, frames: int) -> None:
+def check_frames(frames: int) -> None:
     check_limit(frames, "frames", "name the right time column with --columns t=HEADER, or keep fewer frames")
-    if frames < MIN_FRAMES:
-        raise Refusal(
-            f"replicate {name!r} has {frames} frame{'s' * (frames != 1)}, and at least three frames are needed; "
-            "add frames or remove it, name the right time column with --columns t=HEADER, "
-            "or read a folder of frames with --name-pattern"
-        )
+
+
+def too_short(name: str, frames: int) -> str:
+    """Why a replicate cannot be fitted; empty if it can."""
+    return (
+        f"replicate {name!r} has {frames} frame{'s' * (frames != 1)}, and at least three frames are needed; "
+        "add frames or remove it, name the right time column with --columns t=HEADER, "
+        "or read a folder of frames with --name-pattern"
+    ) * (frames < MIN_FRAMES)
 
 
 def listing(names: Iterable[object], most: int = 12) -> str:

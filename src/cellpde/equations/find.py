@@ -21,11 +21,11 @@ def find_equations(trained: Trained, settings: Settings) -> Equations:
         D, G = (by_vote(own, U, curve, weights, u_max, is_D) for own, curve, is_D in zip(fronts, curves, (True, False)))
         return Equations(D=D, G=G)
     u = evidence.top * np.linspace(0, 1, 60) ** 1.3
-    splines = Basis(evidence.top).diffusion(u)
+    grid = Basis(evidence.top).diffusion(u), u / u_max, (trained.u[0] <= u) & (u <= trained.u[-1]), u_max
     searched = [[form for front in own for form in front] for own in fronts]
     return Equations(
-        D=by_evidence(Judge(evidence.diffusion, splines, u / u_max, u_max, True), known.DIFFUSION, searched[0]),
-        G=by_evidence(Judge(evidence.growth, splines, u / u_max, u_max, False), known.GROWTH, searched[1]),
+        D=by_evidence(Judge(evidence.diffusion, *grid, True), known.DIFFUSION, searched[0]),
+        G=by_evidence(Judge(evidence.growth, *grid, False), known.GROWTH, searched[1]),
     )
 
 

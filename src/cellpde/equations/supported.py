@@ -12,20 +12,32 @@ from cellpde.equations.record import Candidate, ClosedForm, Constant
 from cellpde.evidence.record import LawEvidence
 
 PER_CONSTANT = 3.5  # the χ² that a further constant must save
+STRAYING = 5.0  # the χ² for lying one standard deviation from the curve all along the supported range
 PER_SEARCH = 3.0  # and a form that was found by trying thousands
 
 
 class Judge:
-    """Scores curves over the densities `U` against one law's evidence."""
+    """Scores curves over the densities `U`: by one law's likelihood, and by how far they stray from its best curve."""
 
-    def __init__(self, evidence: LawEvidence, splines: np.ndarray, U: np.ndarray, u_max: float, positive: bool) -> None:
+    def __init__(
+        self,
+        evidence: LawEvidence,
+        splines: np.ndarray,
+        U: np.ndarray,
+        supported: np.ndarray,
+        u_max: float,
+        positive: bool,
+    ) -> None:
         self.U, self.u_max, self.positive = U, u_max, positive
         centre = np.median(evidence.draws, 0)
         spread = np.quantile(np.abs(evidence.draws - centre), 0.9, 0) + 1e-9 * np.abs(centre).max()
         tether = np.diag((3 * spread) ** -2)  # holds a form near the curve where the likelihood says nothing
-        self.root = np.linalg.cholesky(evidence.information + tether).T
-        self.target = np.linalg.solve(self.root.T, evidence.pull + tether @ centre)
-        self.weigh, self.doubt = self.root @ np.linalg.pinv(splines), self.root @ evidence.doubt
+        root, curves = np.linalg.cholesky(evidence.information + tether).T, evidence.draws @ splines.T
+        share = np.gradient(U) * (supported + 1e-6)
+        share, variance = share / share.sum(), curves.var(0) + 1e-300
+        near = np.sqrt(2 * STRAYING * share / (variance + share @ variance))
+        self.weigh, self.doubt = np.vstack([root @ np.linalg.pinv(splines), np.diag(near)]), root @ evidence.doubt
+        self.target = np.append(np.linalg.solve(root.T, evidence.pull + tether @ centre), near * np.median(curves, 0))
         self.scale = float(np.sqrt(np.mean((splines @ centre) ** 2)))
 
     def known(self, known: Known) -> tuple[float, Candidate] | None:
@@ -48,9 +60,10 @@ class Judge:
             return None
         if known and not form.values[1:].all():  # it has shrunk to a simpler form
             return None
+        jacobian = jacobian[: len(self.doubt)]  # the intervals come from the likelihood alone
         units = np.linalg.norm(jacobian, axis=0) + 1e-300
         response = np.linalg.pinv(jacobian / units, 1e-5) / units[:, None]
-        noise = np.random.default_rng(0).normal(size=(len(self.target) + 1, 2000))
+        noise = np.random.default_rng(0).normal(size=(len(jacobian) + 1, 2000))
         draws = (form.values[:, None] + response @ (noise[1:] + self.doubt[:, None] * noise[0])).T.clip(*bounds).T
         with np.errstate(all="ignore"):
             best, spread = meaning(*form.values), meaning(*draws)

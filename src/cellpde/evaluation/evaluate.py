@@ -21,7 +21,7 @@ MAP_BINS, MAP_VALUES, MAP_FRAMES = 2500, 500_000, 8
 def evaluate(well: Well, trained: Trained, equations: Equations, settings: Settings) -> Replicate:
     u, own = trained.u, trained.evidence
     evidence = own or measure(well, settings.evidence, settings.seed)
-    D, G = verdicts(evidence, u, float(np.ptp(well.t)))
+    D, G = verdicts(evidence, u, well)
     if own:
         reach, few = (np.linspace(0, own.top, n) for n in (len(u), DRAW_DENSITIES))
         starts, curves = [own.start], [np.median(own.curves(reach), 1)]

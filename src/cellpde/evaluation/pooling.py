@@ -108,7 +108,7 @@ def _closed_form(name: str, u: np.ndarray, centre: np.ndarray, errors: np.ndarra
     information = np.linalg.inv(errors.T @ errors / len(errors) + (0.03 * rms(centre) + 1e-12) ** 2 * identity)
     evidence = LawEvidence(draws=centre + errors, information=information, pull=information @ centre, doubt=0 * u)
     forms = known.DIFFUSION if name == "D" else known.GROWTH
-    return by_evidence(Judge(evidence, identity, u / u_max, u_max, name == "D"), forms, [])
+    return by_evidence(Judge(evidence, identity, u / u_max, np.ones(len(u)), u_max, name == "D"), forms, [])
 
 
 def choose_control(conditions: Sequence[str], named: str | None) -> str:

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from cellpde.data.well import Well
 from cellpde.evaluation.record import QUANTILES, UNITS
 from cellpde.evidence.record import Evidence
 
-WIDEST = 0.6  # the RMS half-width of an identified law's band, over the law's RMS size
+WIDEST = 0.6  # the half-width of an identified law's band, over the law's RMS size
 AGREEMENT = 0.25  # how far, in the same measure, a curve may lie outside the band that confirms it
 Verdict = dict[str, Any]  # fields of a Law
 
@@ -19,12 +20,14 @@ def rms(values: np.ndarray) -> float:
     return float(np.sqrt(np.nanmean(np.square(values))))
 
 
-def verdicts(evidence: Evidence, u: np.ndarray, duration: float) -> tuple[Verdict, Verdict]:
-    """For D and G at the densities `u`, from an experiment of this many days."""
+def verdicts(evidence: Evidence, u: np.ndarray, well: Well) -> tuple[Verdict, Verdict]:
+    """For D and G at the densities `u`."""
     diffusion, growth = (
         dict(zip(("lower", "mean", "upper"), np.quantile(d, QUANTILES, 0))) for d in evidence.curves(u)
     )
-    growth = _by_width(growth, "G", max(rms(growth["mean"]), 0.5 / duration), SHARPER_G)
+    # G is judged at the density of a typical bin, and a G near zero by what it would do over the experiment.
+    typical = np.nanmedian(np.interp(well.u, u, growth["upper"] - growth["lower"]))
+    growth = _by_width(growth, "G", typical / 2 / max(rms(growth["mean"]), 0.5 / np.ptp(well.t)), SHARPER_G)
     fastest = evidence.fastest_diffusion
     if not evidence.memory:
         return diffusion | {
@@ -43,14 +46,14 @@ def verdicts(evidence: Evidence, u: np.ndarray, duration: float) -> tuple[Verdic
             "advice": "Take frames more often, or image a larger field.",
             "bound": f"above {diffusion['lower'].min():.2g} {UNITS['D']}",
         }, growth
-    diffusion = _by_width(diffusion, "D", rms(diffusion["mean"]), SHARPER_D)
+    width = np.mean(diffusion["upper"] - diffusion["lower"]) / 2 / rms(diffusion["mean"])
+    diffusion = _by_width(diffusion, "D", width, SHARPER_D)
     if not diffusion["identified"]:  # the lower end of so wide a band is the prior's, not the data's
         diffusion |= {"lower": np.zeros_like(u), "bound": f"below {diffusion['upper'].max():.2g} {UNITS['D']}"}
     return diffusion, growth
 
 
-def _by_width(band: Verdict, law: str, size: float, advice: str) -> Verdict:
-    width = rms(band["upper"] - band["lower"]) / 2 / size
+def _by_width(band: Verdict, law: str, width: float, advice: str) -> Verdict:
     if width <= WIDEST:
         return band | {"identified": True, "reason": f"The data fix it to within about {width:.0%}."}
     return band | {

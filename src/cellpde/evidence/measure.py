@@ -18,6 +18,7 @@ from cellpde.evidence.trajectory import Trajectory
 
 RESOLUTION, SENSING = 1.4, 1.25  # the stepwise fit's bins and its first sensing radius, in spacings between cells
 TRAJECTORY_BINS = 25_000  # larger fields are fitted stepwise
+WIDENING = 1.15  # on the intervals from living cells, whose 90% bands otherwise cover about 84% in simulations
 COUNT_TOLERANCE, COUNT_SCATTER = 0.035, 0.02  # the RMS miss that calls for reconciling, and the one that it aims at
 
 
@@ -93,6 +94,9 @@ def _evidence(
     rng = np.random.default_rng(seed)
     likelihood, prior = solution.likelihood, solution.prior
     draws = average_over_priors(likelihood, prior, rng)
+    middle, wider = np.median(draws, 0), WIDENING if fit.frames.of_cells else 1.0
+    draws[:, GROWTH] += (wider - 1) * (draws - middle)[:, GROWTH]
+    draws[:, DIFFUSION] *= (draws[:, DIFFUSION] / np.maximum(middle[DIFFUSION], 1e-300)) ** (wider - 1)
     here, there = solution.unknowns, before.unknowns
     doubt = 0.6 * (here - there)
     sway = rng.normal(size=(len(draws), 1))
@@ -101,7 +105,8 @@ def _evidence(
 
     def law(part: slice) -> LawEvidence:
         alone = likelihood.marginal(part, *prior.tangent(prior.fit(likelihood).z))
-        return LawEvidence(draws=draws[:, part], information=alone.information, pull=alone.pull, doubt=doubt[part])
+        information, pull = (term / wider**2 for term in alone)
+        return LawEvidence(draws=draws[:, part], information=information, pull=pull, doubt=doubt[part])
 
     early = fit.early(well.frames_before_forecast).calibrated(prior).likelihood().blurred(solution.error)
     fisher = replace(prior, diffusion=("log", 1e-3, 1e-3), growth=(2.5, 1e-3), lag=None)

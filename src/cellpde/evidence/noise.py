@@ -47,6 +47,7 @@ class Noise:
     turnover: float = 0.0  # what births, deaths and anything unmodelled add in an interval
     white: float = 0.0  # the share of the passing scatter that does not grow with density
     jitter: float = 0.0  # the variance of errors in position, mm²
+    crowding: float = 0.0  # how fast the lasting share falls as the well fills: packed cells jostle, and are miscounted
 
     def filter(
         self, dynamics: Dynamics, pattern: np.ndarray, k2: np.ndarray, mean: np.ndarray
@@ -54,9 +55,9 @@ class Noise:
         """For each frame, the gain of each mode and the variance of its surprise."""
         level = mean / mean.mean()
         blur = -np.expm1(-k2 * self.jitter)
-        lasting = self.lasting * (1 - blur)
-        variance = lasting * level[0] + pattern
-        for frame, now in enumerate(level):
+        shares = (self.lasting * np.exp(-self.crowding * (level - level.min())))[:, None] * (1 - blur)
+        variance = shares[0] * level[0] + pattern
+        for frame, (now, lasting) in enumerate(zip(level, shares)):
             passing = (1 - lasting) * (self.white + (1 - self.white) * now) + 1e-9
             gain = variance / (variance + passing)
             yield gain, variance + passing
@@ -143,16 +144,17 @@ def refit_noise(frames: Frames, noise: Noise, dynamics: Dynamics, believed: np.n
 
     def guess(x: np.ndarray) -> Noise:
         if frames.of_cells:
-            return Noise(1.0, x[0], x[1] ** 2, jitter=x[2] / finest)
+            return Noise(1.0, x[0], x[1] ** 2, jitter=x[2] / finest, crowding=x[3])
         return Noise(1.0, x[0], x[1] ** 2, white=x[2], jitter=frames.spacing.min() ** 2 / 12)  # a bin hides position
 
-    def fit(extra: float, most: float) -> tuple[np.ndarray, float]:
-        start = [noise.lasting, max(noise.turnover**0.5, 0.05), extra]
-        return _minimise(lambda x: likelihood(guess(x), dynamics, forcing)[0], start, [(0, 1), (0, 30), (0, most)])
+    def fit(*extras: tuple[float, float]) -> tuple[np.ndarray, float]:
+        """Each extra term has its start and its upper bound."""
+        start, most = zip((noise.lasting, 1), (max(noise.turnover**0.5, 0.05), 30), *extras)
+        return _minimise(lambda x: likelihood(guess(x), dynamics, forcing)[0], list(start), [(0, top) for top in most])
 
     if frames.of_cells:
-        plain, blurred = fit(0, 0), fit(noise.jitter * finest, 10)
+        plain, blurred = fit((0, 0), (0, 0)), fit((noise.jitter * finest, 10), (noise.crowding, 5))
         best = (blurred if blurred[1] < plain[1] - SIGNIFICANT else plain)[0]
     else:
-        best = fit(noise.white, 1)[0]
+        best = fit((noise.white, 1))[0]
     return replace(guess(best), scale=likelihood(guess(best), dynamics, forcing)[1])

@@ -20,7 +20,10 @@ class Networks:
         self.sizes, self.xp, shapes = architecture, library(weights), architecture.shapes
         self.gradient = self.xp.zeros_like(weights)
         ends = list(accumulate((rows * columns for rows, columns in shapes), initial=0))
-        own, to = ([flat[:, a:b].reshape(-1, *shape) for a, b, shape in zip(ends, ends[1:], shapes)] for flat in (weights, self.gradient))
+        own, to = (
+            [flat[:, a:b].reshape(-1, *shape) for a, b, shape in zip(ends, ends[1:], shapes)]
+            for flat in (weights, self.gradient)
+        )
         layers = list(map(Layer, own[::2], own[1::2], to[::2], to[1::2]))
         self.of_density, self.of_diffusion, self.of_growth = layers[:4], layers[4:8], layers[8:]
         like = {"dtype": weights.dtype, "device": weights.device}
@@ -46,7 +49,9 @@ class Networks:
     def residual(self, collocation: Array) -> Outcome:
         """U_t - D·ΔU - D'·|∇U|² - G·U, a day. The fourth row of `collocation` is the rate factor on D and G."""
         density = Pass(self.of_density, (collocation[:, :3] - self.centre) * self.scale)
-        D_scale, G_scale = (scale * collocation[:, 3:] for scale in (self.sizes.diffusion_scale, self.sizes.growth_scale))
+        D_scale, G_scale = (
+            scale * collocation[:, 3:] for scale in (self.sizes.diffusion_scale, self.sizes.growth_scale)
+        )
         U, p = softplus(density.output)  # p and q are the slopes of the two softplus functions
         diffusion, growth = Pass(self.of_diffusion, U), Pass(self.of_growth, U)
         raw, q = softplus(diffusion.output)

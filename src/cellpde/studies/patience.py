@@ -30,8 +30,8 @@ def preferred(losses: pd.Series) -> int:
     return int(next(enough, losses.index[-1]))
 
 
-def study_patience(data: str, settings: Settings, out: Path, patiences: Sequence[int], overwrite: bool) -> str:
-    patiences = sorted({settings.changed({"trainer.patience": p}).trainer.patience for p in patiences})
+def study_patience(data: str, settings: Settings, out: Path, wanted: Sequence[str], overwrite: bool) -> str:
+    patiences = sorted({settings.changed({"trainer.patience": p}).trainer.patience for p in wanted})
     wells = read_wells(data, settings.data)
 
     def job(index: int) -> Job[list[Trained]]:

@@ -12,6 +12,7 @@ from optuna.trial import TrialState
 from cellpde import steps
 from cellpde.config import Settings, write_settings
 from cellpde.data.read import read_wells
+from cellpde.data.refusal import too_short
 from cellpde.errors import CellpdeError
 from cellpde.output import locked
 from cellpde.parallel import open_pool
@@ -35,6 +36,8 @@ def sweep(data: str, settings: Settings, out: Path, total: int) -> str:
         raise CellpdeError(f"{out}: holds something other than a study; choose another --out")
     with timed("reading"):
         space, wells = Space(settings), read_wells(data, settings.data)
+    if short := next(filter(None, (too_short(well.name, len(well.t)) for well in wells)), ""):
+        raise CellpdeError(f"{data}: {short}")
     digests, runner = [well.digest() for well in wells], Trials(data, wells, space)
     with locked(out, out):
         (out / MARKER).touch()
