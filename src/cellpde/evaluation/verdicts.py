@@ -48,8 +48,13 @@ def verdicts(evidence: Evidence, u: np.ndarray, well: Well) -> tuple[Verdict, Ve
         }, growth
     width = np.mean(diffusion["upper"] - diffusion["lower"]) / 2 / rms(diffusion["mean"])
     diffusion = _by_width(diffusion, "D", width, SHARPER_D)
-    if not diffusion["identified"]:  # the lower end of so wide a band is the prior's, not the data's
-        diffusion |= {"lower": np.zeros_like(u), "bound": f"below {diffusion['upper'].max():.2g} {UNITS['D']}"}
+    if not diffusion["identified"]:
+        lower, upper = diffusion["lower"], diffusion["upper"]
+        diffusion["bound"], best = f"below {upper.max():.2g} {UNITS['D']}", (lower / upper).argmax()
+        if upper[best] < 4 * lower[best]:
+            diffusion["bound"] += f", and {lower[best]:.2g} to {upper[best]:.2g} at {u[best]:.0f} cells/mm²"
+        else:  # the lower end of so wide a band is the prior's, not the data's
+            diffusion["lower"] = np.zeros_like(u)
     return diffusion, growth
 
 

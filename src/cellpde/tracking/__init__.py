@@ -1,6 +1,9 @@
 """MLflow: the only package that imports it. It is kept off the network, apart from a server that the user names."""
 
 import os
+import warnings
+
+warnings.filterwarnings("ignore", "IProgress not found")  # in a notebook, about a progress bar that is not used
 
 for name, value in {
     "MLFLOW_DISABLE_TELEMETRY": "true",
