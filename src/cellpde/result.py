@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from cellpde.config import Settings
 from cellpde.errors import CellpdeError
-from cellpde.evaluation.pooling import by_condition, choose_control, compare, pool
+from cellpde.evaluation.pooling import by_condition, choose_control, compare, pool, trusted
 from cellpde.evaluation.record import Difference, Failure, Law, Pooled, Replicate
 from cellpde.evaluation.verdicts import rms
 from cellpde.provenance import combined_hash, git_commit
@@ -39,7 +39,7 @@ class Result(Record):
     def of(cls, replicates: Sequence[Replicate], failed: Sequence[Failure], settings: Settings, source: str) -> Self:
         if not replicates:
             raise CellpdeError("\n".join(f"{failure.name}: {failure.reason}" for failure in failed[:5]))
-        groups = by_condition(replicates)
+        groups = {condition: trusted(wells) for condition, wells in by_condition(replicates).items()}
         control = settings.control if settings.control in groups else choose_control(list(groups), None)
         others = [wells for condition, wells in groups.items() if condition != control]
         return cls(

@@ -7,6 +7,7 @@ from scipy import stats
 from cellpde import CellpdeError
 from cellpde.config import Settings
 from cellpde.data.simulate import Scenario
+from cellpde.data.well import Well
 from cellpde.equations.find import find_equations
 from cellpde.evaluation.evaluate import evaluate
 from cellpde.evaluation.pooling import Mean, choose_control, compare, pool
@@ -65,7 +66,25 @@ def test_an_unidentified_law_has_a_bound_and_no_equation():
 def test_flow_is_said_not_to_be_reaction_diffusion():
     still = Scenario("constant", seeding="disc", noise="grid", motility=0.2, proliferation=0.2).simulate()
     moving = np.stack([np.roll(frame, k // 2 - 3, 0) for k, frame in enumerate(np.moveaxis(still.u, -1, 0))], -1)
-    assert learn(replace(still, u=moving)).check.problems
+    well = learn(replace(still, u=moving))
+    assert well.check.problems
+    assert not (well.D.identified or well.G.identified)
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [
+        lambda cells: [cells[0]] * 5,
+        lambda cells: [xy[:: 2 if k == 4 else 1] for k, xy in enumerate(cells[:8])],
+        lambda cells: [xy[: 1 + 900 // 4**k] for k, xy in enumerate(cells[:8])],
+        lambda cells: [xy[:1] for xy in cells[:3]],
+    ],
+    ids=["fixed cells", "a frame out of focus", "all but one die", "one cell"],
+)
+def test_extreme_wells_get_finite_answers(whole, frames):
+    cells = tuple(frames(whole.cells))
+    well = learn(Well.from_cells("extreme", "", whole.t[: len(cells)], cells, whole.size, (15, 11)))
+    assert all(np.isfinite(values).all() for values in (well.D.upper, well.G.lower, well.counts.symbolic))
 
 
 def test_a_prediction_covers_the_counts_that_came(well, whole):

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -25,7 +26,8 @@ class Search(NamedTuple):
 
 
 def operon(searches: list[Search], settings: config.Symbolic) -> list[list[str]]:
-    return [_operon_front(search, settings) for search in searches]
+    with warnings.catch_warnings(action="ignore"):  # of a constant among the front
+        return [_operon_front(search, settings) for search in searches]
 
 
 def _operon_front(search: Search, settings: config.Symbolic) -> list[str]:

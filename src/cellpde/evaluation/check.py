@@ -37,8 +37,8 @@ def check_model(well: Well, evidence: Evidence, counts: np.ndarray) -> tuple[Che
     chance = 1 / np.sqrt(max(seen.min(), 1)) if well.cells else 0
 
     problems = []
-    if error > 1.15 * still:
-        problems.append(f"its forecast of the last frames is {error / still - 1:.0%} worse than assuming no change")
+    if error > 1.15 * still + 0.01 * rms(held):
+        problems.append(f"it forecasts the last frames worse than no change does ({error:.3g} against {still:.3g})")
     if count_error > max(COUNT_MISS, 2 * chance):
         problems.append(f"solved from the first frame, it misses the cell counts by {count_error:.0%}")
     if share := _recurring(well, evidence, fine, u):

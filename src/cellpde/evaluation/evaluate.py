@@ -8,7 +8,7 @@ from cellpde.data.well import Well
 from cellpde.equations.record import ClosedForm, Equations
 from cellpde.evaluation.check import check_model, solve_well
 from cellpde.evaluation.record import Counts, Draws, Law, Maps, Replicate
-from cellpde.evaluation.verdicts import Verdict, over_splits, verdicts
+from cellpde.evaluation.verdicts import Verdict, over_splits, refuted, verdicts
 from cellpde.evidence.measure import measure
 from cellpde.records import rounded
 from cellpde.solver import durations, regrid
@@ -39,6 +39,8 @@ def evaluate(well: Well, trained: Trained, equations: Equations, settings: Setti
     closed = equations.at(reach)
     symbolic = np.mean([solve_well(well, start, intervals, reach, closed) for start in starts], 0)
     check, forecast = check_model(well, evidence, well.count(symbolic))
+    if own and check.problems:
+        D, G = refuted(D), refuted(G)
     truth = [None, None] if well.truth is None else [np.interp(u, well.truth[0], law) for law in well.truth[1:]]
     return Replicate(
         name=well.name,

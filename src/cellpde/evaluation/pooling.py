@@ -47,6 +47,12 @@ def by_condition(replicates: Sequence[Replicate]) -> dict[str, list[Replicate]]:
     return groups
 
 
+def trusted(wells: list[Replicate]) -> list[Replicate]:
+    """Without the wells that fail the check on the model, if they are the exception."""
+    passed = [well for well in wells if not well.check.problems]
+    return passed if 2 * len(passed) > len(wells) else wells
+
+
 def pool(wells: Sequence[Replicate]) -> Pooled:
     """The typical well of one condition, over the typical supported range."""
     u = np.median([well.u for well in wells], 0)

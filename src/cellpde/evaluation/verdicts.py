@@ -46,6 +46,15 @@ def verdicts(evidence: Evidence, u: np.ndarray, well: Well) -> tuple[Verdict, Ve
             "advice": "Take frames more often, or image a larger field.",
             "bound": f"above {diffusion['lower'].min():.2g} {UNITS['D']}",
         }, growth
+    if diffusion["upper"].max() < (least := (0.01 * well.spacing.min()) ** 2 / np.ptp(well.t)):
+        return diffusion | {
+            "lower": np.zeros_like(u),
+            "upper": np.full_like(u, least),
+            "identified": False,
+            "reason": "Nothing moves measurably between frames.",
+            "advice": "Check that the frames differ, or follow the cells for longer.",
+            "bound": f"below {least:.2g} {UNITS['D']}",
+        }, growth
     width = np.mean(diffusion["upper"] - diffusion["lower"]) / 2 / rms(diffusion["mean"])
     diffusion = _by_width(diffusion, "D", width, SHARPER_D)
     if not diffusion["identified"]:
@@ -66,6 +75,16 @@ def _by_width(band: Verdict, law: str, width: float, advice: str) -> Verdict:
         "reason": f"The data leave it uncertain by {width:.0%} of its size.",
         "advice": advice,
         "bound": f"between {band['lower'].min():.2g} and {band['upper'].max():.2g} {UNITS[law]}",
+    }
+
+
+def refuted(verdict: Verdict) -> Verdict:
+    """Of a law whose equation fails the check on the model."""
+    return verdict | {
+        "identified": False,
+        "reason": "Reaction-diffusion does not describe this well, so its band cannot be trusted.",
+        "advice": "Look at the residual maps and the counts for a bad frame, debris, flow or a change of conditions.",
+        "bound": "no figure holds",
     }
 
 

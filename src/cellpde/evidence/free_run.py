@@ -34,7 +34,7 @@ class FreeRun:
         return self.last
 
     def early(self, frames: int) -> Surprises:
-        return self.last.first(frames - 1)
+        return self.last.first(max(frames - 1, 1))
 
     def adapt(self, move: np.ndarray) -> bool:
         return True

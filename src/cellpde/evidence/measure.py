@@ -1,5 +1,6 @@
 """Measure D and G: fit the well in the way that its noise calls for, and say how far the laws could be off."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from cellpde.evidence.frames import Frames
 from cellpde.evidence.free_run import FreeRun
 from cellpde.evidence.noise import first_look
 from cellpde.evidence.posterior import Prior, average_over_priors
+from cellpde.evidence.predictor import Diverged
 from cellpde.evidence.record import Evidence, LawEvidence
 from cellpde.evidence.rounds import Fit, Solution, converge
 from cellpde.evidence.stepwise import Stepwise
@@ -57,11 +59,12 @@ def measure(well: Well, settings: config.Evidence, seed: int) -> Evidence:
         frames, noise = run.fine, first_look(run.fine)[1]
     stepwise = Stepwise(frames, basis, noise, radius)
     stepped = converge(stepwise, guess, prior, try_lag, memory)
-    if run.counts_only:
-        return evidence(stepwise, _reconciled(stepped, run, try_lag), run.start, stepped)
-    free = converge(run, stepped.unknowns, stepped.prior, try_lag, memory)
-    if run.misfits[-1] < 0.99 * run.misfits[0]:
-        return evidence(run, free, run.start, stepped)
+    with suppress(Diverged):
+        if run.counts_only:
+            return evidence(stepwise, _reconciled(stepped, run, try_lag), run.start, stepped)
+        free = converge(run, stepped.unknowns, stepped.prior, try_lag, memory)
+        if run.misfits[-1] < 0.99 * run.misfits[0]:
+            return evidence(run, free, run.start, stepped)
     return evidence(stepwise, stepped, run.start)
 
 
@@ -76,8 +79,8 @@ def _reconciled(stepped: Solution, run: FreeRun, try_lag: bool) -> Solution:
     solution, chance = stepped, 1 / np.sqrt(run.frames.mean[0] * np.prod(run.frames.size))
     for _ in range(2):
         counts = run.surprises(solution.unknowns).moved(stepped.surprises.around)
-        if run.misfits[0] < max(COUNT_TOLERANCE, 0.75 * chance):
-            break
+        if run.misfits[0] < max(COUNT_TOLERANCE, 0.75 * chance) or run.misfits[-1] > run.misfits[0]:
+            return stepped
         products = stepped.surprises.products.copy()
         frame = np.arange(len(products))
         products[frame, frame % products.shape[1]] += counts.products[:, 0] / max(COUNT_SCATTER, 0.3 * chance) ** 2

@@ -15,6 +15,7 @@ import numpy as np
 from scipy import sparse
 from scipy.fft import dct, idct
 
+from cellpde.errors import CellpdeError
 from cellpde.evidence.basis import DIFFUSION, GROWTH, LAG, SENSING, SIZE, Basis, lag_shapes, rate_factor
 from cellpde.evidence.frames import Frames
 from cellpde.evidence.noise import Dynamics
@@ -22,6 +23,10 @@ from cellpde.solver import durations, laplacian, spectral_radius, step
 
 LEVELS = 400  # rows of the table of the laws
 REAL = np.float32
+
+
+class Diverged(CellpdeError):
+    """The solve blew up with these unknowns."""
 
 
 class Predictor:
@@ -38,7 +43,9 @@ class Predictor:
         self.fastest_mode = spectral_radius(self.laplacian)
         self.kernels = _gaussian(frames, self.radius) if radius else []
         self.walk = basis.walking(self.levels) @ unknowns[DIFFUSION]
-        self.growth = basis.growth(self.levels) @ unknowns[GROWTH]
+        rising = unknowns[GROWTH][-1] > unknowns[GROWTH][-2]  # continued, such a G would blow up in a finite time
+        self.growth_splines = basis.diffusion if rising else basis.growth
+        self.growth = self.growth_splines(self.levels) @ unknowns[GROWTH]
 
     def sense(self, state: np.ndarray) -> np.ndarray:
         for kernel in self.kernels:
@@ -60,11 +67,14 @@ class Predictor:
         reach = self.levels <= self.basis.top
         spreading = max(self.unknowns[DIFFUSION].max(), self.walk.max())
         pace = float(np.abs(self.growth[reach]).max())
-        stiffness = self.fastest_mode * spreading * (1.3 if self.radius else 1.05) + 3 * pace
+        stiffness = self.fastest_mode * spreading * (1.3 if self.radius else 1.05) + max(3 * pace, -2 * self.growth[-1])
         steps = min(ceil(max(5 * pace * duration, np.sqrt(stiffness * duration))), 30 if pace * duration > 1 else 6)
         for k in range(steps):
             rate = self._rate(interval, walk * duration * (k + 0.5) / steps)
-            state = step(rate, state, float(duration / steps), stiffness)
+            with np.errstate(over="ignore", invalid="ignore"):
+                state = step(rate, state, float(duration / steps), stiffness)
+        if not np.abs(state).max() < 1e15:
+            raise Diverged("no law within reach of the solver fits these frames; look at them with `cellpde inspect`")
         return state
 
     def _rate(self, interval: int, spread: float) -> Callable[[np.ndarray], np.ndarray]:
@@ -108,7 +118,7 @@ class Predictor:
         share = 1 / (2 + ratio[:, None])  # two points with the mean and variance of ū, both positive
         walking, growing = (
             share * splines(u * (1 + ratio)) + (1 - share) * splines(u / (1 + ratio))
-            for splines in (self.basis.walking, self.basis.growth)
+            for splines in (self.basis.walking, self.growth_splines)
         )
         walk, growth = walking @ self.unknowns[DIFFUSION], growing @ self.unknowns[GROWTH]
         slopes = [np.diff(law, append=law[-1]) / u[1] for law in (walk, growth)]

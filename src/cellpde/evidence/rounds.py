@@ -8,6 +8,7 @@ import numpy as np
 from cellpde.evidence.basis import DIFFUSION, GROWTH, LAG, LAG_LENGTHS, NODES, UNKNOWNS
 from cellpde.evidence.frames import Frames
 from cellpde.evidence.posterior import Prior, Quadratic
+from cellpde.evidence.predictor import Diverged
 from cellpde.evidence.surprises import Surprises
 
 MAX_ROUNDS = 12
@@ -66,7 +67,12 @@ def converge(fit: Fit, unknowns: np.ndarray, prior: Prior, try_lag: bool, shows_
     """Rounds until the laws move by less than their uncertainty."""
     ceiling = fit.frames.fastest_diffusion
     for done in range(1, MAX_ROUNDS + 1):
-        raw = fit.surprises(unknowns)
+        try:
+            raw = fit.surprises(unknowns)
+        except Diverged:
+            if done == 1:
+                raise
+            break
         error = _model_error(unknowns, prior.pace, fit.error[0] if shows_diffusion else 1e3, fit.error[1])
         if weigh_lag := try_lag and done >= fit.MIN_ROUNDS - 1:
             prior = Solution(raw.scaled(), error, prior).likeliest_lag().prior

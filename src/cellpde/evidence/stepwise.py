@@ -61,7 +61,7 @@ class Stepwise:
         return self.last
 
     def early(self, frames: int) -> Surprises:
-        return self.last.first(frames - 1)
+        return self.last.first(max(frames - 1, 1))
 
     def adapt(self, move: np.ndarray) -> bool:
         """Refit the noise, the stage's shifts and the weights to the last surprises."""
