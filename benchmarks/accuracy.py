@@ -104,13 +104,14 @@ def summary(rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=PARTS, default="held-out")
+    parser.add_argument("--noise", choices=NOISES, nargs="+", default=NOISES)
     parser.add_argument("--wells", type=int, default=48, help="for each kind of noise")
     parser.add_argument("--paper", type=int, default=4, help="how many of them the paper preset gets, at minutes each")
     parser.add_argument("--out", type=Path, default=Path("results/bench/accuracy.csv"))
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     rows = []
-    for noise in NOISES:
+    for noise in arguments.noise:
         plan = list(scenarios(arguments.part, noise, arguments.wells))
         wells = [scenario.simulate() for scenario in plan]
         methods = {"default": learn(wells, Settings()), "PySINDy": map(weak_sindy, wells)}

@@ -58,7 +58,7 @@ def pysr(searches: list[Search], settings: config.Symbolic) -> list[list[str]]:
     environment |= _conda_julia(python.parent.parent)
     with tempfile.TemporaryDirectory() as folder:
         job = {"searches": [[np.asarray(part).tolist() for part in search] for search in searches]}
-        Path(folder, "job.json").write_text(json.dumps(job | settings.model_dump()))
+        Path(folder, "job.json").write_text(json.dumps(settings.model_dump() | job))
         command = [str(python), "-I", str(Path(__file__).with_name("run_pysr.py")), folder]
         try:
             done = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace")
