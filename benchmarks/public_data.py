@@ -2,7 +2,7 @@
 
 python benchmarks/public_data.py FOLDER [--paper results/paper]
 
-FOLDER holds pc9/, jin2016/ and liu2024/; docs/accuracy.md says where they come from.
+FOLDER holds pc9/, jin2016/ and liu2024/; docs/method.md says where they come from.
 """
 
 import argparse

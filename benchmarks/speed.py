@@ -1,8 +1,8 @@
 """Whole-process timings of every interface, beside the published protocol in the same run.
 
-python benchmarks/speed.py [--data FOLDER] [--only WORD ...]
+python benchmarks/speed.py [--data FOLDER] [--only NAME ...]
 
-Without the public data of public_data.py, simulated wells stand in for PC9, and the baseline is left out.
+FOLDER holds the public data, as for public_data.py. Without it only simulated wells are timed, and not the baseline.
 """
 
 import argparse
@@ -23,6 +23,8 @@ from cellpde.data.read import read_wells
 ROOT = Path(__file__).parents[1]
 EPOCHS = {"rep1_2_rep2_5": 941, "rep1_2_rep2_3": 858, "rep1_3_rep2_1": 987}  # the baseline's, a split, when run in full
 SPLITS, TIMED = 5, 15
+LARGEST = "color_green_dose_0p0_ic_0p0_rep1_3_rep2_1_hours_{time}_plate_1.csv"
+PREPARATION = ("simulate", "clone", "pull", "forget")
 
 
 def baseline_seconds(pc9):
@@ -38,70 +40,60 @@ def baseline_seconds(pc9):
     return total
 
 
+def interfaces(*read):
+    return {
+        "inspect": ["cellpde", "inspect", *read, "--picture", "seen.png"],
+        "fit": ["cellpde", "fit", *read, "--out", "out", "--timings"],
+        "predict": ["cellpde", "predict", "out"],
+        "forget the runs": ["rm", "-r", "mlruns"],
+    }
+
+
+def others(data, settings):
+    call = f"import cellpde; cellpde.fit({str(data)!r}, 'python', config={str(settings)!r})"
+    return {"cellpde.fit()": ["python", "-c", call], "forget them again": ["rm", "-r", "mlruns"]}
+
+
+def sweep(*read):
+    return {"sweep of 30 trials": ["cellpde", "sweep", *read, "--out", "study", "--trials", 30, "--timings"]}
+
+
 def cases(data):
-    """Each name with its command, which runs in a new directory, and any commands that prepare it."""
-    simulate = ["cellpde", "simulate", "--out", "cells.csv"]
-    wells, settings, before = (
-        (data / "pc9", PC9_SETTINGS, []) if data else ("cells.csv", ROOT / "conf/params.yaml", [simulate])
-    )
-    name, read, out = (
-        "PC9" if data else "3 simulated wells",
-        [wells, "--config", settings],
-        ["--out", "out", "--timings"],
-    )
-    fit = ["cellpde", "fit", *read, *out]
-    yield f"fit, {name}", [*before, fit]
-    yield (
-        f"cellpde.fit(), {name}",
-        [*before, ["python", "-c", f"import cellpde; cellpde.fit(r'{wells}', 'out', config=r'{settings}')"]],
-    )
-    yield f"fit --preset paper, {name}", [*before, [*fit, "--preset", "paper"]]
-    yield f"inspect, {name}", [*before, ["cellpde", "inspect", *read, "--picture", "seen.png"]]
-    yield f"predict, {name}", [*before, fit, ["cellpde", "predict", "out"]]
-    one = ["--name-pattern", "color_green_dose_0p0_ic_0p0_rep1_3_rep2_1_hours_{time}_plate_1.csv"] if data else []
-    yield (
-        "sweep, 30 trials on one well",
-        [[*simulate, "--wells", 1], ["cellpde", "sweep", *read, *one, *out, "--trials", 30]],
-    )
+    """For each data set, commands to run in turn in a new directory."""
     if data:
-        yield (
-            "fit, Jin",
-            [["cellpde", "fit", data / "jin2016/CellDensity_20.csv", *out, *(f"{k}={v}" for k, v in JIN.items())]],
-        )
-        yield "fit, Liu", [["cellpde", "fit", data / "liu2024/disc.npz", *out, "length_unit=mm", "time_unit=day"]]
+        pc9 = [data / "pc9", "--config", PC9_SETTINGS]
+        yield "PC9", interfaces(*pc9) | others(data / "pc9", PC9_SETTINGS)
+        yield "PC9, paper preset", {"fit": interfaces(*pc9, "--preset", "paper")["fit"]}
+        yield "PC9's largest well", sweep(*pc9, f"name_pattern={LARGEST}")
+        yield "Jin", interfaces(data / "jin2016/CellDensity_20.csv", *(f"{key}={value}" for key, value in JIN.items()))
+        yield "Liu", interfaces(data / "liu2024/disc.npz", "length_unit=mm", "time_unit=day")
     for times in (1, 10, 100):
-        large = [*simulate, "--wells", 1, "--size", 1.41 * times**0.5, 1.05 * times**0.5]
-        yield f"fit, one simulated well of {times} times PC9's size", [large, ["cellpde", "fit", "cells.csv", *out]]
-    yield (
-        "inspect, one simulated well of 100 times PC9's size",
-        [large, ["cellpde", "inspect", "cells.csv", "--picture", "seen.png"]],
-    )
-    project = [
-        ["git", "clone", "--quiet", ROOT, "."],
-        ["dvc", "pull", "--remote", "example", "data.dvc"],
-        ["dvc", "repro"],
-    ]
-    yield "dvc repro, the example", project
-    yield "dvc repro, nothing to do", [*project, ["dvc", "repro"]]
-    yield "cellpde --help", [["cellpde", "--help"]]
+        size = ["--size", 1.41 * times**0.5, 1.05 * times**0.5]
+        simulate = {"simulate": ["cellpde", "simulate", "--out", "cells.csv", "--wells", 1, *size]}
+        yield f"simulated x{times}", simulate | interfaces("cells.csv") | (sweep("cells.csv") if times == 1 else {})
+    clone = {"clone": ["git", "clone", "--quiet", ROOT, "."], "pull": ["dvc", "pull", "-r", "example", "data.dvc"]}
+    yield "example", clone | {"dvc repro": ["dvc", "repro"], "dvc repro again": ["dvc", "repro"]}
+    yield "none", {"--help": ["cellpde", "--help"]}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=lambda text: Path(text).resolve())
-    parser.add_argument("--only", nargs="+", default=[""], help="the cases whose names hold one of these")
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="of data sets, as the table names them")
     arguments = parser.parse_args()
     rows = {}
     for name, commands in cases(arguments.data):
-        if any(word in name for word in arguments.only):
-            compared = arguments.data and "fit" in name and name.endswith(", PC9")
-            baseline = [baseline_seconds(arguments.data / "pc9")] if compared else []
-            with tempfile.TemporaryDirectory() as folder:
-                rows[name] = [measure(folder, *command) for command in commands][-1]
-            if compared:  # before and after, since a machine's pace drifts
-                mean = np.mean([*baseline, baseline_seconds(arguments.data / "pc9")])
-                rows[name] |= {"baseline": mean, "times faster": mean / rows[name]["seconds"]}
-            print(f"{name}: {rows[name]['seconds']:.2f} s", flush=True)
+        if arguments.only and name not in arguments.only:
+            continue
+        baseline = [baseline_seconds(arguments.data / "pc9")] if name in ("PC9", "PC9, paper preset") else []
+        with tempfile.TemporaryDirectory() as folder:
+            own = {verb: measure(folder, *command) for verb, command in commands.items()}
+        if baseline:  # before and after, since a machine's pace drifts
+            mean = np.mean([*baseline, baseline_seconds(arguments.data / "pc9")])
+            for verb in own.keys() & {"fit", "cellpde.fit()"}:
+                own[verb] |= {"baseline": mean, "times faster": mean / own[verb]["seconds"]}
+        rows |= {(name, verb): row for verb, row in own.items() if not verb.startswith(PREPARATION)}
+        print(f"{name}: done", flush=True)
     print(pd.DataFrame.from_dict(rows, "index").to_string(float_format="%.2f", na_rep=""))
 
 

@@ -104,6 +104,8 @@ def test_wells_without_error_of_their_own_pool_as_in_a_t_test():
 def test_the_pooled_band_widens_as_wells_disagree(well):
     alike, unlike = (pool(variants(well, "", factors)).D for factors in ([1, 1, 1], [0.5, 1, 2]))
     np.testing.assert_allclose(unlike.mean, alike.mean, rtol=1e-3)
+    assert unlike(1000) == pytest.approx(alike(1000), rel=0.05)
+    assert unlike.constants[0].upper > 1.3 * alike.constants[0].upper
     assert (unlike.upper - unlike.lower > 2 * (alike.upper - alike.lower)).all()
 
 

@@ -18,6 +18,7 @@ from cellpde.evidence.record import LawEvidence
 
 SHARED = 0.5  # the share of a well's own error that is the method's, so that more wells do not average it away
 SIGNIFICANT = 0.01
+LINEAR = 0.15  # the largest spread of log D that is treated as linear
 CONTROL = re.compile(r"(?i)(?<![a-z])(control|ctrl|ctl|untreated|vehicle|dmso|wt|wild.?type|mock|none)(?![a-z])")
 Name = Literal["D", "G"]
 
@@ -93,13 +94,14 @@ def _pooled_law(wells: Sequence[Replicate], name: str, u: np.ndarray) -> Law:
         widest = max((law for law in laws if law.bound), key=lambda law: law.upper.max())
         verdict |= {"lower": np.minimum(lower, verdict["mean"]), "upper": np.maximum(upper, verdict["mean"])}
         verdict["bound"] = widest.bound
+    elif not verdict["identified"]:
+        verdict["bound"] = f"between {verdict['lower'].min():.2g} and {verdict['upper'].max():.2g} {UNITS[name]}"
 
     nodes = np.linspace(0, len(u) - 1, 12).astype(int)
-    centre, spread = back(mean.value[nodes]), half[nodes] / 1.645
-    shapes = np.concatenate([own[:, nodes] for own in draws]) - mean.value[nodes]
-    shapes *= spread * (centre if name == "D" else 1) / (np.sqrt(np.mean(shapes**2, 0)) + 1e-300)
+    deviations = np.concatenate([own[:, nodes] for own in draws]) - mean.value[nodes]
+    u_max = max(well.u_max for well in wells)
+    closed = _closed_form(name, u[nodes], back(mean.value[nodes]), half[nodes] / 1.645, deviations, u_max)
     truths = [np.interp(u, well.u, law.truth) for well, law in zip(wells, laws) if law.truth is not None]
-    closed = _closed_form(name, u[nodes], centre, shapes, max(well.u_max for well in wells))
     return law_of(verdict, closed, _inside(wells, u, truths) if len(truths) == len(wells) else None)
 
 
@@ -108,11 +110,16 @@ def _inside(wells: Sequence[Replicate], u: np.ndarray, curves: list[np.ndarray])
     return np.average(curves, 0, [1e-9 + ((well.u[0] <= u) & (u <= well.u[-1])) for well in wells])
 
 
-def _closed_form(name: str, u: np.ndarray, centre: np.ndarray, errors: np.ndarray, u_max: float) -> ClosedForm:
-    """The simplest known form within these draws of the errors about the `centre`."""
-    identity = np.eye(len(u))
+def _closed_form(
+    name: str, u: np.ndarray, centre: np.ndarray, spread: np.ndarray, deviations: np.ndarray, u_max: float
+) -> ClosedForm:
+    """The simplest known form within the `spread` about the `centre`, whose errors go together as the wells' do."""
+    identity, doubt = np.eye(len(u)), np.zeros(len(u))
+    if name == "D":  # its spread is a factor; taken as linear, a wide one would let a form shrink to nothing
+        spread, doubt = centre * np.minimum(spread, LINEAR), centre * np.sqrt(np.maximum(spread**2 - LINEAR**2, 0))
+    errors = deviations * spread / (np.sqrt(np.mean(deviations**2, 0)) + 1e-300)
     information = np.linalg.inv(errors.T @ errors / len(errors) + (0.03 * rms(centre) + 1e-12) ** 2 * identity)
-    evidence = LawEvidence(draws=centre + errors, information=information, pull=information @ centre, doubt=0 * u)
+    evidence = LawEvidence(draws=centre + errors, information=information, pull=information @ centre, doubt=doubt)
     forms = known.DIFFUSION if name == "D" else known.GROWTH
     return by_evidence(Judge(evidence, identity, u / u_max, np.ones(len(u)), u_max, name == "D"), forms, [])
 
