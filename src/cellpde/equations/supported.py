@@ -38,6 +38,7 @@ class Judge:
         near = np.sqrt(2 * STRAYING * share / (variance + share @ variance))
         self.weigh, self.doubt = np.vstack([root @ np.linalg.pinv(splines), np.diag(near)]), root @ evidence.doubt
         self.target = np.append(np.linalg.solve(root.T, evidence.pull + tether @ centre), near * np.median(curves, 0))
+        self.skew = max(positive * np.linalg.norm(evidence.doubt) / (np.linalg.norm(centre) + 1e-300), 1e-9)
         self.scale = float(np.sqrt(np.mean((splines @ centre) ** 2)))
 
     def known(self, known: Known) -> tuple[float, Candidate] | None:
@@ -64,6 +65,7 @@ class Judge:
         units = np.linalg.norm(jacobian, axis=0) + 1e-300
         response = np.linalg.pinv(jacobian / units, 1e-5) / units[:, None]
         noise = np.random.default_rng(0).normal(size=(len(jacobian) + 1, 2000))
+        noise[0] = np.expm1(self.skew * noise[0]) / self.skew  # a doubt about D is one about a factor
         draws = (form.values[:, None] + response @ (noise[1:] + self.doubt[:, None] * noise[0])).T.clip(*bounds).T
         with np.errstate(all="ignore"):
             best, spread = meaning(*form.values), meaning(*draws)

@@ -12,7 +12,7 @@ WIDEST = 0.6  # the half-width of an identified law's band, over the law's RMS s
 AGREEMENT = 0.25  # how far, in the same measure, a curve may lie outside the band that confirms it
 Verdict = dict[str, Any]  # fields of a Law
 
-SHARPER_D = "Seed a scratch or a disc, image a larger field, or take frames more often."
+SHARPER_D = "Take more frames of a larger field, with steep edges to the cells as at a scratch or a disc."
 SHARPER_G = "Image a larger field, or follow the well for longer, from sparse to confluent."
 
 

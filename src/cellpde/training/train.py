@@ -72,7 +72,7 @@ def train(
                 epochs=rule.epochs.tolist(),
                 best_epochs=rule.best_epoch.tolist(),
                 u=u,
-                frequency=np.array([_frequency(own, u) for own in training]),
+                frequency=_frequency(training, u),
                 laws=rounded(laws),
                 first_frame=frames[..., 0].round(2),
                 last_frame=frames[..., 1].round(2),
@@ -94,8 +94,10 @@ def supported_range(training: np.ndarray) -> np.ndarray:
 
 
 def _frequency(training: np.ndarray, u: np.ndarray) -> np.ndarray:
-    counts, edges = np.histogram(training, 20, (min(training.min(), u[0]), max(training.max(), u[-1])))
-    return np.interp(u, (edges[1:] + edges[:-1]) / 2, counts / counts.max())
+    """Each split's histogram at `u`. They share their bins, or whole counts would fall unevenly between them."""
+    edges = np.linspace(min(training.min(), u[0]), max(training.max(), u[-1]), 21)
+    counts = (np.histogram(own, edges)[0] for own in training)
+    return np.array([np.interp(u, (edges[1:] + edges[:-1]) / 2, own / own.max()) for own in counts])
 
 
 def _architecture(well: Well, settings: Settings, measured: np.ndarray | None) -> Architecture:
