@@ -138,6 +138,8 @@ def training(networks: Ensemble, u: np.ndarray, marks: dict[str, list[int]]) -> 
         for epoch, curve, shade in zip(history.law_epochs, curves, shades):
             label = f"epoch {epoch + 1}" if epoch in (0, history.law_epochs[-1]) else ""
             axes.plot(np.linspace(u[0], u[-1], len(curve)), curve, color=shade, lw=0.8, label=label)
+    if np.nanmax(history.laws[:, 0, 0]) > 100 * np.nanmin(history.laws[:, 0, 0]) > 0:
+        logarithmic(panels[2], "y")
     panels[3].legend()
     return figure
 

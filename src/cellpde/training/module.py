@@ -41,6 +41,12 @@ class BinnModule(LightningModule):
         bio = bio_loss(laws[0], loss) if loss.bio else zero
         return torch.stack([data, mean_square(residual) * self.binn.architecture.time_scale**2, evidence, bio], 1)
 
+    def on_fit_start(self) -> None:
+        torch.set_flush_denormal(True)  # many CPUs take a hundred times longer over numbers this small
+
+    def on_fit_end(self) -> None:
+        torch.set_flush_denormal(False)
+
     def training_step(self, epoch: list[Batch]) -> None:
         optimiser, schedule = self.trainer.optimizers[0], self.lr_schedulers()
         total = torch.zeros((), device=self.device)
