@@ -28,6 +28,7 @@ def test_inspect_counts_the_cells_and_draws_them(plate, capsys):
         ("fit {plate} --out out trainer.patiense=1", "did you mean trainer.patience"),
         ("fit {plate} --out out --lenght-unit um", "unknown option --lenght-unit"),
         ("fit {plate} --out out control=placebo", "no such condition"),
+        ("fit {plate} --out out symbolic.engine=pysr symbolic.python=nowhere", "no such interpreter"),
         ("fit {plate} --out .", "cannot be replaced"),
         ("fit {plate} --out {fitted}/out", "--overwrite"),
         ("predict {plate}", "not a cellpde result"),

@@ -12,6 +12,7 @@ from cellpde import steps
 from cellpde.config import Settings
 from cellpde.data.read import read_wells
 from cellpde.data.well import Well
+from cellpde.equations.engines import check_engine
 from cellpde.evaluation.pooling import choose_control
 from cellpde.evaluation.record import Failure, Replicate
 from cellpde.output import staged
@@ -29,6 +30,8 @@ def fit(
     overwrite: bool = False,
     progress: bool = True,
 ) -> Result:
+    if not settings.compute.scheduler:
+        check_engine(settings.symbolic)
     with timed("reading"):
         wells = read_wells(data, settings.data)
     choose_control([well.condition for well in wells], settings.control)

@@ -2,11 +2,13 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import warnings
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ import numpy as np
 from cellpde import config
 from cellpde.errors import CellpdeError
 
+GET_PYSR = "install cellpde[pysr], or set symbolic.python to an interpreter that has it"
 OPERON_ISLANDS = 4  # PySR evolves many populations; Operon gets one of this many times the size
 
 
@@ -51,6 +54,16 @@ def _operon_front(search: Search, settings: config.Symbolic) -> list[str]:
     return [model.get_model_string(member["tree"], 9, ["U"]) for member in model.pareto_front_]
 
 
+def check_engine(settings: config.Symbolic) -> None:
+    """Refuse a PySR that is plainly absent, before any training is spent."""
+    if settings.engine != "pysr":
+        return
+    if settings.python and not shutil.which(Path(settings.python).expanduser()):
+        raise CellpdeError(f"symbolic.python={settings.python}: there is no such interpreter")
+    if not settings.python and not find_spec("pysr"):
+        raise CellpdeError(f"PySR is not installed; {GET_PYSR}")
+
+
 def pysr(searches: list[Search], settings: config.Symbolic) -> list[list[str]]:
     """All searches in one subprocess, since Julia is slow to start and can crash beside torch."""
     python = Path(settings.python or sys.executable).expanduser()
@@ -66,9 +79,7 @@ def pysr(searches: list[Search], settings: config.Symbolic) -> list[list[str]]:
             raise CellpdeError(f"symbolic.python={python}: {error.strerror}") from None
         if done.returncode:
             cause = "".join(done.stderr.strip().splitlines()[-1:])
-            raise CellpdeError(
-                f"PySR failed ({cause}); install cellpde[pysr], or set symbolic.python to one that has it"
-            )
+            raise CellpdeError(f"PySR failed ({cause}); {GET_PYSR}")
         return json.loads(Path(folder, "fronts.json").read_text())
 
 
