@@ -13,7 +13,7 @@ from cellpde.equations.supported import Judge, by_evidence
 from cellpde.errors import CellpdeError
 from cellpde.evaluation.evaluate import law_of
 from cellpde.evaluation.record import UNITS, Difference, Law, Pooled, Replicate
-from cellpde.evaluation.verdicts import rms
+from cellpde.evaluation.verdicts import Verdict, rms
 from cellpde.evidence.record import LawEvidence
 
 SHARED = 0.5  # the share of a well's own error that is the method's, so that more wells do not average it away
@@ -80,7 +80,7 @@ def _pooled_law(wells: Sequence[Replicate], name: str, u: np.ndarray) -> Law:
     mean, shared = Mean.of(draws), SHARED * np.median([own.std(0) for own in draws], 0)
     half = np.hypot(stdtrit(mean.freedom, 0.95) * mean.error, 1.645 * shared)
     count = sum(law.identified for law in laws)
-    verdict = {
+    verdict: Verdict = {
         "mean": back(mean.value),
         "lower": back(mean.value - half),
         "upper": back(mean.value + half),
