@@ -12,6 +12,7 @@ import pytest
 from hypothesis import settings
 
 os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # one worker unless a test asks for more, since each takes seconds to start
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 
 import cellpde

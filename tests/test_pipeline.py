@@ -35,8 +35,9 @@ def test_result_json_has_the_documented_fields(fitted):
 
 def test_a_well_is_learned_alone_and_a_failing_one_sinks_no_other(plate, result, quick):
     cells = pd.read_csv(plate)
-    short = cells[cells["t (h)"] < 5].assign(replicate="bad", condition="control")
-    fewer = cellpde.fit(pd.concat([cells.query("condition == 'control'"), short]), tracking={"enabled": False}, **quick)
+    short = cells.assign(**{"t (h)": cells["t (h)"].clip(0, 1)}, replicate="bad", condition="control")
+    cells = pd.concat([cells.query("condition == 'control'"), short])
+    fewer = cellpde.fit(cells, tracking={"enabled": False}, compute={"workers": 2}, **quick)
     assert [failure.name for failure in fewer.failed] == ["bad"]
     assert answers(fewer) == [answer for answer in answers(result) if answer["name"] in fewer.pooled[0].replicates]
     assert "bad failed" in str(fewer)
