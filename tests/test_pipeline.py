@@ -14,7 +14,8 @@ from cellpde.cli import main
 
 def answers(result):
     """What must not depend on how a fit was run."""
-    return [well.model_dump(include={"name", "D", "G", "counts", "validation_loss"}) for well in result.replicates]
+    kept, truths = {"name", "D", "G", "counts", "validation_loss"}, {"D": {"truth"}, "G": {"truth"}}
+    return [well.model_dump(include=kept, exclude=truths) for well in result.replicates]
 
 
 def commands(folder):

@@ -25,8 +25,10 @@ def verdicts(evidence: Evidence, u: np.ndarray, well: Well) -> tuple[Verdict, Ve
     diffusion, growth = (
         dict(zip(("lower", "mean", "upper"), np.quantile(d, QUANTILES, 0))) for d in evidence.curves(u)
     )
-    # G is judged at the density of a typical bin, and a G near zero by what it would do over the experiment.
-    typical = np.nanmedian(np.interp(well.u, u, growth["upper"] - growth["lower"]))
+    # G is judged where a typical cell lives, and a G near zero by what it would do over the experiment.
+    occupied = well.u[well.u > 0]
+    widths = np.interp(occupied, u, growth["upper"] - growth["lower"])
+    typical = np.quantile(widths, 0.5, weights=occupied, method="inverted_cdf")
     growth = _by_width(growth, "G", typical / 2 / max(rms(growth["mean"]), 0.5 / np.ptp(well.t)), SHARPER_G)
     fastest = evidence.fastest_diffusion
     if not evidence.memory:
@@ -69,7 +71,8 @@ def verdicts(evidence: Evidence, u: np.ndarray, well: Well) -> tuple[Verdict, Ve
 
 def _by_width(band: Verdict, law: str, width: float, advice: str) -> Verdict:
     if width <= WIDEST:
-        return band | {"identified": True, "reason": f"The data fix it to within about {width:.0%}."}
+        where = "on average" if law == "D" else "where most cells live"
+        return band | {"identified": True, "reason": f"The data fix it to within about {width:.0%} {where}."}
     return band | {
         "identified": False,
         "reason": f"The data leave it uncertain by {width:.0%} of its size.",
