@@ -17,9 +17,9 @@ from cellpde import steps
 from cellpde.config import Settings
 from cellpde.data.simulate import DIFFUSION, GROWTH, NOISES, SEEDINGS, Scenario
 from cellpde.equations.expressions import evaluate
-from cellpde.evaluation.record import Failure
 from cellpde.evaluation.verdicts import rms
 from cellpde.parallel import open_pool
+from cellpde.records import Failure
 from cellpde.timing import SECONDS
 
 FRAMES = (12, 9, 16, 5)  # four hours apart

@@ -1,6 +1,8 @@
 """The command line: its options. Nothing heavy is imported until a command runs."""
 
 import argparse
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -88,6 +90,8 @@ def parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments, words = parser().parse_known_args(argv)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.set_threshold(100_000)  # collecting, during the imports and at the exit, would take about a second
+    atexit.register(gc.freeze)
     try:
         from cellpde import commands
 

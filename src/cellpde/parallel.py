@@ -4,6 +4,7 @@ A job is a generator that lives in the driver: it yields calls, and is sent each
 travel, so workers need no shared disk.
 """
 
+import atexit
 import gc
 import os
 import signal
@@ -142,6 +143,7 @@ def _begin() -> None:
             time.sleep(0.5)
         os._exit(1)
 
+    atexit.register(os._exit, 0)  # taking torch apart would keep the driver waiting for a second
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()
 

@@ -1,26 +1,33 @@
-"""From data to a result, its report and its MLflow runs."""
+"""From data to a result, its report and its MLflow runs. What only the end needs is imported once the work is begun."""
+
+from __future__ import annotations
 
 import json
 import tempfile
 from contextlib import ExitStack
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from cellpde import steps
 from cellpde.config import Settings
+from cellpde.data.conditions import choose_control
 from cellpde.data.read import read_wells
 from cellpde.data.well import Well
 from cellpde.equations.engines import check_engine
-from cellpde.evaluation.pooling import choose_control
-from cellpde.evaluation.record import Failure, Replicate
 from cellpde.output import staged
 from cellpde.parallel import Job, open_pool
 from cellpde.provenance import combined_hash
-from cellpde.result import Result
+from cellpde.records import Failure
 from cellpde.timing import timed
 from cellpde.tracking.tracker import tracking
+
+if TYPE_CHECKING:
+    from cellpde.evaluation.record import Replicate
+    from cellpde.result import Result
 
 
 def fit(
@@ -46,6 +53,7 @@ def fit(
 
         def job(index: int) -> Job[tuple[Replicate, dict[str, str]]]:
             replicate = yield from _learn(wells[index], settings, staging.cache)
+            import_module("cellpde.report.write")  # while the workers are still busy
             return replicate, (yield from steps.draw(replicate))
 
         with open_pool(settings.compute, len(wells), progress) as pool:
@@ -57,6 +65,7 @@ def fit(
                     tracker.log("replicate", *value)
         with timed("report"):
             from cellpde.report.write import write_report
+            from cellpde.result import Result
 
             result = Result.of(_in_order(finished), _in_order(failed), settings, source)
             write_report(result, _in_order(figures), staging.new)
@@ -86,6 +95,8 @@ def _learn(well: Well, settings: Settings, cache: Path) -> Job[Replicate]:
     """Take up what an interrupted run finished with the same data and settings."""
     key = combined_hash([well.digest(), json.dumps(settings.of_method()), version("cellpde")])
     if (file := cache / f"{key}.json").exists():
+        from cellpde.evaluation.record import Replicate
+
         return Replicate.read(file)
     trained = yield from steps.measure_and_train(well, settings)
     equations = yield from steps.search(trained, settings)

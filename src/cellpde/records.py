@@ -30,3 +30,10 @@ class Record(BaseModel):
     @classmethod
     def read(cls, path: Path) -> Self:
         return cls.model_validate_json(path.read_bytes())
+
+
+class Failure(Record):
+    """What stands in for the record of a well that failed."""
+
+    name: str
+    reason: str

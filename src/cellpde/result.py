@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from pydantic import ValidationError
 
 from cellpde.config import Settings
+from cellpde.data.conditions import choose_control
 from cellpde.errors import CellpdeError
-from cellpde.evaluation.pooling import by_condition, choose_control, compare, pool, trusted
-from cellpde.evaluation.record import Difference, Failure, Law, Pooled, Replicate
+from cellpde.evaluation.pooling import by_condition, compare, pool, trusted
+from cellpde.evaluation.record import Difference, Law, Pooled, Replicate
 from cellpde.evaluation.verdicts import rms
 from cellpde.provenance import combined_hash, git_commit
-from cellpde.records import Record
+from cellpde.records import Failure, Record
 
 if TYPE_CHECKING:
     import pandas as pd

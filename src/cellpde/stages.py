@@ -7,16 +7,16 @@ from typing import Any
 
 from cellpde import steps
 from cellpde.config import Settings, read_settings
+from cellpde.data.conditions import choose_control
 from cellpde.data.read import read_wells
 from cellpde.data.store import load_well, save_well
 from cellpde.data.well import Well
 from cellpde.equations.record import Equations
 from cellpde.errors import CellpdeError
-from cellpde.evaluation.pooling import choose_control
-from cellpde.evaluation.record import Failure, Replicate
+from cellpde.evaluation.record import Replicate
 from cellpde.parallel import Job, open_pool
 from cellpde.pipeline import publish
-from cellpde.records import Record
+from cellpde.records import Failure, Record
 from cellpde.report.tables import write_csv
 from cellpde.result import Result
 from cellpde.training.record import Trained

@@ -1,17 +1,22 @@
 """The steps that a well goes through, as jobs. `fit`, the DVC stages and a study's trials are all made of these."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from cellpde.config import Settings
 from cellpde.data.refusal import too_short
 from cellpde.data.well import Well
-from cellpde.equations.record import Equations
 from cellpde.errors import CellpdeError
-from cellpde.evaluation.record import Failure, Replicate
-from cellpde.evidence.record import Evidence
 from cellpde.parallel import Call, Job, Pool
-from cellpde.training.record import Trained
+from cellpde.records import Failure
+
+if TYPE_CHECKING:
+    from cellpde.equations.record import Equations
+    from cellpde.evaluation.record import Replicate
+    from cellpde.evidence.record import Evidence
+    from cellpde.training.record import Trained
 
 Value = TypeVar("Value")
 

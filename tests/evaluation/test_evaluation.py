@@ -6,11 +6,12 @@ from scipy import stats
 
 from cellpde import CellpdeError
 from cellpde.config import Settings
+from cellpde.data.conditions import choose_control
 from cellpde.data.simulate import Scenario
 from cellpde.data.well import Well
 from cellpde.equations.find import find_equations
 from cellpde.evaluation.evaluate import evaluate
-from cellpde.evaluation.pooling import Mean, choose_control, compare, pool
+from cellpde.evaluation.pooling import Mean, compare, pool
 from cellpde.evaluation.predict import predict
 from cellpde.evaluation.record import Draws
 from cellpde.evidence.measure import measure

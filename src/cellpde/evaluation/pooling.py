@@ -1,6 +1,5 @@
 """One law for each condition, and the differences between conditions. Wells are the units of replication."""
 
-import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -10,7 +9,6 @@ from scipy.special import stdtr, stdtrit
 from cellpde.equations import known
 from cellpde.equations.record import ClosedForm
 from cellpde.equations.supported import Judge, by_evidence
-from cellpde.errors import CellpdeError
 from cellpde.evaluation.evaluate import law_of
 from cellpde.evaluation.record import UNITS, Difference, Law, Pooled, Replicate
 from cellpde.evaluation.verdicts import Verdict, rms
@@ -19,7 +17,6 @@ from cellpde.evidence.record import LawEvidence
 SHARED = 0.5  # the share of a well's own error that is the method's, so that more wells do not average it away
 SIGNIFICANT = 0.01
 LINEAR = 0.15  # the largest spread of log D that is treated as linear
-CONTROL = re.compile(r"(?i)(?<![a-z])(control|ctrl|ctl|untreated|vehicle|dmso|wt|wild.?type|mock|none)(?![a-z])")
 Name = Literal["D", "G"]
 
 
@@ -122,12 +119,6 @@ def _closed_form(
     evidence = LawEvidence(draws=centre + errors, information=information, pull=information @ centre, doubt=doubt)
     forms = known.DIFFUSION if name == "D" else known.GROWTH
     return by_evidence(Judge(evidence, identity, u / u_max, np.ones(len(u)), u_max, name == "D"), forms, [])
-
-
-def choose_control(conditions: Sequence[str], named: str | None) -> str:
-    if named is not None and named not in conditions:
-        raise CellpdeError(f"control={named}: there is no such condition; the data have {sorted(set(conditions))}")
-    return next(filter(CONTROL.search, conditions), conditions[0]) if named is None else named
 
 
 def compare(wells: Sequence[Replicate], controls: Sequence[Replicate], name: Name) -> Difference:

@@ -135,8 +135,3 @@ class Difference(Record):
     p_value: float | None = None
     differs: bool = False
     statement: str
-
-
-class Failure(Record):
-    name: str
-    reason: str

@@ -11,9 +11,9 @@ from cellpde import steps
 from cellpde.config import Settings, write_settings
 from cellpde.data.read import read_wells
 from cellpde.errors import CellpdeError
-from cellpde.evaluation.record import Failure
 from cellpde.output import staged
 from cellpde.parallel import Job, open_pool
+from cellpde.records import Failure
 from cellpde.report.canvas import svg
 from cellpde.report.figures import training
 from cellpde.report.tables import write_csv
