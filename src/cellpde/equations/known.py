@@ -28,7 +28,7 @@ def _capacity(share: np.ndarray, u_max: float) -> Meaning:
 
 
 def _levels(u_max: float, low: np.ndarray, rise: np.ndarray, power: np.ndarray | float) -> Meaning:
-    crowded = float(f"{u_max / 2:.1g}")
+    crowded = float(f"{0.4 * u_max:.1g}")  # well inside the data
     return {
         "D at zero density": ("mm²/day", low),
         f"D at {crowded:.0f} cells/mm²": ("mm²/day", low + rise * (crowded / u_max) ** power),
