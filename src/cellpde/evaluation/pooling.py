@@ -15,6 +15,7 @@ from cellpde.evaluation.verdicts import Verdict, rms
 from cellpde.evidence.record import LawEvidence
 
 SHARED = 0.5  # the share of a well's own error that is the method's, so that more wells do not average it away
+DISTORTION = 0.15  # of a difference: the method's own error differs between laws, so it does not cancel whole
 SIGNIFICANT = 0.01
 LINEAR = 0.15  # the largest spread of log D that is treated as linear
 Name = Literal["D", "G"]
@@ -142,7 +143,7 @@ def compare(wells: Sequence[Replicate], controls: Sequence[Replicate], name: Nam
     change, error = float(treated.value - control.value), float(np.hypot(treated.error, control.error))
     freedom = error**4 / sum(mean.error**4 / mean.freedom for mean in (treated, control))  # Welch's
     p_value = float(2 * stdtr(freedom, -abs(change) / error))
-    ends = change + stdtrit(freedom, 0.95) * error * np.array([0, -1, 1])
+    ends = change + np.hypot(stdtrit(freedom, 0.95) * error, 1.645 * DISTORTION * change) * np.array([0, -1, 1])
     estimate, lower, upper = np.exp(ends) if name == "D" else ends
     size = f"D is {estimate:.2f} times the control's ({lower:.2f} to {upper:.2f})"
     if name == "G":
