@@ -7,8 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from pydantic import ValidationError
-
 from cellpde.config import Settings
 from cellpde.data.conditions import choose_control
 from cellpde.errors import CellpdeError
@@ -70,7 +68,7 @@ class Result(Record):
             return cls.model_validate(stored)
         except OSError as error:
             raise CellpdeError(f"{file}: cannot be read ({error.strerror}); name a folder that `fit` wrote") from None
-        except (ValueError, KeyError, TypeError, ValidationError):
+        except (ValueError, KeyError, TypeError):
             raise CellpdeError(f"{file}: is not a cellpde result, or is damaged") from None
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
