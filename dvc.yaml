@@ -4,7 +4,7 @@ vars:
 stages:
   bin:
     cmd: ${stage} bin
-    deps: [data, src/cellpde/data]
+    deps: [data, src/cellpde/io]
     params:
       - conf/params.yaml: [data]
     outs: [results/binned]
@@ -15,8 +15,8 @@ stages:
       - results/binned
       - src/cellpde/config.py
       - src/cellpde/presets
-      - src/cellpde/solver.py
-      - src/cellpde/evidence
+      - src/cellpde/physics
+      - src/cellpde/likelihood
       - src/cellpde/model
       - src/cellpde/training
     params:
@@ -25,14 +25,14 @@ stages:
 
   symbolic:
     cmd: ${stage} symbolic
-    deps: [results/trained, src/cellpde/equations]
+    deps: [results/trained, src/cellpde/symbolic]
     params:
       - conf/params.yaml: [symbolic]
     outs: [results/equations]
 
   evaluate:
     cmd: ${stage} evaluate
-    deps: [results/binned, results/trained, results/equations, src/cellpde/evaluation, src/cellpde/result.py]
+    deps: [results/binned, results/trained, results/equations, src/cellpde/analysis, src/cellpde/result.py]
     params:
       - conf/params.yaml: [preset, seed, control, data, evidence, model, loss, trainer, symbolic]
     outs: [results/result.json, results/plots]

@@ -13,14 +13,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cellpde import steps
+from cellpde.analysis.verdicts import rms
 from cellpde.config import Settings
-from cellpde.data.simulate import DIFFUSION, GROWTH, NOISES, SEEDINGS, Scenario
-from cellpde.equations.expressions import evaluate
-from cellpde.evaluation.verdicts import rms
-from cellpde.parallel import open_pool
 from cellpde.records import Failure
+from cellpde.simulation.scenario import DIFFUSION, GROWTH, NOISES, SEEDINGS, Scenario
+from cellpde.symbolic.expressions import evaluate
 from cellpde.timing import SECONDS
+from cellpde.workflow import steps
+from cellpde.workflow.parallel import open_pool
 
 FRAMES = (12, 9, 16, 5)  # four hours apart
 PARTS = {

@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 
 import cellpde
+from cellpde.analysis.verdicts import rms
 from cellpde.config import Data
-from cellpde.data.read import read_wells
-from cellpde.equations.expressions import evaluate
-from cellpde.evaluation.verdicts import rms
+from cellpde.io.read import read_wells
+from cellpde.physics.solver import durations, solve
 from cellpde.report.text import MICRONS
-from cellpde.solver import durations, solve
+from cellpde.symbolic.expressions import evaluate
 
 PC9_SETTINGS = Path(__file__).parents[1] / "conf/pc9.yaml"
 PC9 = {  # the paper's Table III at patience 500, and its Table II in U = u / u_max, written here in u

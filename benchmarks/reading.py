@@ -40,7 +40,7 @@ def read(path: Path) -> tuple[int, float, float]:
     """Cells, seconds (imports included) and peak gigabytes."""
     start = time.perf_counter()
     from cellpde.config import Data
-    from cellpde.data.read import read_wells
+    from cellpde.io.read import read_wells
 
     wells = read_wells(path, Data(length_unit="um", time_unit="h", field="1410x1050"))
     seconds = time.perf_counter() - start

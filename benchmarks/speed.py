@@ -18,7 +18,7 @@ from process import measure
 from public_data import JIN, PC9_SETTINGS
 
 from cellpde.config import Settings, read_settings
-from cellpde.data.read import read_wells
+from cellpde.io.read import read_wells
 
 ROOT = Path(__file__).parents[1]
 EPOCHS = {"rep1_2_rep2_5": 941, "rep1_2_rep2_3": 858, "rep1_3_rep2_1": 987}  # the baseline's, a split, when run in full

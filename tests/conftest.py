@@ -17,8 +17,8 @@ os.environ.pop("MLFLOW_TRACKING_URI", None)
 
 import cellpde
 import cellpde.tracking
-from cellpde.data.simulate import Scenario
-from cellpde.data.simulated_files import write_simulated
+from cellpde.io.simulated_files import write_simulated
+from cellpde.simulation.scenario import Scenario
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")

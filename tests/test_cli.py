@@ -55,7 +55,7 @@ def test_predict_starts_from_other_data(fitted, plate):
 @pytest.mark.parametrize("noise", ["living", "grid"])
 def test_the_truth_belongs_to_the_simulated_file_alone(noise):
     from cellpde.config import Data
-    from cellpde.data.read import read_wells
+    from cellpde.io.read import read_wells
 
     main(["simulate", "--out", "cells.csv", "--wells", "1", "--frames", "3", "--hours", "4", "--noise", noise])
     assert read_wells("cells.csv", Data())[0].truth[2, 0] == 1.4

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from cellpde import CellpdeError
-from cellpde.output import staged
+from cellpde.workflow.output import staged
 
 OUT = Path("out")
 

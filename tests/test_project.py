@@ -80,5 +80,5 @@ def test_make_paper_fetches_a_pinned_commit_unless_a_folder_is_named(clone):
 def test_the_wheel_holds_the_presets_and_the_templates(clone):
     shell("python -m build --wheel --no-isolation")
     [wheel] = Path("dist").iterdir()
-    names = {"cellpde/presets/paper.yaml", "cellpde/report/templates/report.html", "cellpde/data/read.py"}
+    names = {"cellpde/presets/paper.yaml", "cellpde/report/templates/report.html", "cellpde/io/read.py"}
     assert names <= set(zipfile.ZipFile(wheel).namelist())

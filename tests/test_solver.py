@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cellpde.solver import durations, regrid, solve
+from cellpde.physics.solver import durations, regrid, solve
 
 U = np.linspace(0, 4, 401)
 

@@ -27,8 +27,8 @@ def fit(
     Other keywords are settings, laid over those in the file `config`: `length_unit="um"`, `preset="paper"`,
     `trainer={"splits": 3}`.
     """
-    from cellpde import pipeline
     from cellpde.config import Settings, read_settings
+    from cellpde.workflow import pipeline
 
     built = Settings.build(read_settings(Path(config)) if config else {}, settings)
     return pipeline.fit(data, built, Path(out) if out else None, overwrite, progress)

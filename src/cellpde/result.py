@@ -7,12 +7,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
+from cellpde.analysis.pooling import by_condition, compare, pool, trusted
+from cellpde.analysis.record import Difference, Law, Pooled, Replicate
+from cellpde.analysis.verdicts import rms
 from cellpde.config import Settings
-from cellpde.data.conditions import choose_control
 from cellpde.errors import CellpdeError
-from cellpde.evaluation.pooling import by_condition, compare, pool, trusted
-from cellpde.evaluation.record import Difference, Law, Pooled, Replicate
-from cellpde.evaluation.verdicts import rms
+from cellpde.io.conditions import choose_control
 from cellpde.provenance import combined_hash, git_commit
 from cellpde.records import Failure, Record
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from cellpde.evaluation.predict import Prediction
+    from cellpde.analysis.predict import Prediction
 
 FORMAT = 1
 
@@ -73,8 +73,8 @@ class Result(Record):
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Write the folder that `cellpde fit --out` would."""
-        from cellpde.output import staged
         from cellpde.report.write import draw_well, write_report
+        from cellpde.workflow.output import staged
 
         with staged(Path(path), "result.json", overwrite) as staging:
             write_report(self, [draw_well(replicate) for replicate in self.replicates], staging.new)
@@ -135,7 +135,7 @@ class Result(Record):
 
     def predict(self, hours: float, replicate: str | int = 0, frame: int = -1) -> "Prediction":
         """Solve a replicate's laws forward from one of its frames."""
-        from cellpde.evaluation.predict import predict
+        from cellpde.analysis.predict import predict
 
         return predict(self[replicate], hours, frame)
 

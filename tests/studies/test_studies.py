@@ -11,9 +11,9 @@ import pytest
 from cellpde import CellpdeError
 from cellpde.cli import main
 from cellpde.config import Settings, Tracking, read_settings
-from cellpde.studies.patience import preferred
-from cellpde.studies.space import Space, Unrepeated
 from cellpde.tracking.store import connect
+from cellpde.workflow.studies.patience import preferred
+from cellpde.workflow.studies.space import Space, Unrepeated
 
 SPACE = {"seed": {"low": 0, "high": 2}, "loss.growth_bounds": [[0, 1], [0, 2]], "model.rescale": [True, False]}
 

@@ -6,7 +6,7 @@ import torch
 
 from cellpde import CellpdeError
 from cellpde.config import Settings
-from cellpde.data.simulate import Scenario
+from cellpde.simulation.scenario import Scenario
 from cellpde.training.datamodule import WellData
 from cellpde.training.stopping import Rule
 from cellpde.training.train import train

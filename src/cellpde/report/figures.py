@@ -9,11 +9,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cellpde.equations.expressions import evaluate
-from cellpde.evaluation.record import UNITS, Laws, Replicate
+from cellpde.analysis.record import UNITS, Laws, Replicate
 from cellpde.report.canvas import COLOURS, DENSITY, logarithmic, plain, row, styled
 from cellpde.report.maps import maps
 from cellpde.result import Result
+from cellpde.symbolic.expressions import evaluate
 from cellpde.training.record import Ensemble
 
 LAWS = [(DENSITY, f"diffusivity D ({UNITS['D']})"), (DENSITY, f"growth rate G ({UNITS['G']})")]

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from cellpde.data.well import Well
-from cellpde.evaluation.record import Replicate
+from cellpde.analysis.record import Replicate
+from cellpde.io.well import Well
 from cellpde.report.canvas import COLOURS, plain, row, styled
 
 WIDTH, MARGIN, GAP = 11.0, 0.9, 0.06  # inches

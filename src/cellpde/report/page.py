@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cellpde.config import flatten
-from cellpde.equations.expressions import pretty
-from cellpde.equations.record import Candidate
 from cellpde.report import text
 from cellpde.report.canvas import svg
 from cellpde.report.figures import overview
 from cellpde.result import Result
+from cellpde.symbolic.expressions import pretty
+from cellpde.symbolic.record import Candidate
 
 
 def _data_uri(image: str) -> str:

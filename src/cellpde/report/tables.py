@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from cellpde.evaluation.record import UNITS, Difference, Law, Laws, Pooled
+from cellpde.analysis.record import UNITS, Difference, Law, Laws, Pooled
 from cellpde.result import Result
 
 TEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": "$<$", ">": "$>$"}

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from cellpde.equations.record import Constant
-from cellpde.evaluation.record import UNITS, Law, Laws, Replicate
+from cellpde.analysis.record import UNITS, Law, Laws, Replicate
 from cellpde.result import Result
+from cellpde.symbolic.record import Constant
 
 MICRONS = 1e6 / 24  # µm²/h in one mm²/day
 ALSO_IN = {"mm²/day": ("µm²/h", MICRONS), "day": ("h", 24.0)}

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from cellpde.analysis.record import Replicate
 from cellpde.config import write_settings
-from cellpde.evaluation.record import Replicate
 from cellpde.report.canvas import svg
 from cellpde.report.figures import WELL_FIGURES, overview
 from cellpde.report.page import page

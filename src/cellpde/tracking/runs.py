@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from mlflow.entities import Metric, Param
 
+from cellpde.analysis.record import UNITS, Laws, Replicate
 from cellpde.config import Settings, flatten
-from cellpde.evaluation.record import UNITS, Laws, Replicate
 from cellpde.provenance import combined_hash, git_commit
 from cellpde.result import Result
 from cellpde.tracking.model import model_files

@@ -9,7 +9,7 @@ from lightning.pytorch import LightningDataModule
 from torch import Tensor
 
 from cellpde import config
-from cellpde.data.well import Well
+from cellpde.io.well import Well
 
 MAX_VALIDATION = 4096  # of a very large field, a split is validated on this many of its held-out points
 

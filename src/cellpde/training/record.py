@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cellpde.evidence.record import Evidence
+from cellpde.likelihood.record import Evidence
 from cellpde.model.architecture import Architecture
 from cellpde.records import Array, Record
 

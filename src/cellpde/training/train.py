@@ -11,10 +11,10 @@ from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from cellpde.config import Settings
-from cellpde.data.well import Well
 from cellpde.errors import CellpdeError
-from cellpde.evidence.frames import Frames
-from cellpde.evidence.record import Evidence
+from cellpde.io.well import Well
+from cellpde.likelihood.frames import Frames
+from cellpde.likelihood.record import Evidence
 from cellpde.model.architecture import Architecture
 from cellpde.model.binn import Binn
 from cellpde.records import rounded

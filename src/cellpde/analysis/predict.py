@@ -1,0 +1,56 @@
+"""Solve a learned equation forward, with a band on the counts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cellpde.analysis.record import QUANTILES, Replicate
+from cellpde.errors import CellpdeError
+from cellpde.io.well import Well
+from cellpde.likelihood.frames import Frames
+from cellpde.physics.solver import durations, solve
+
+SOLVES, TIMES, LONGEST = 24, 13, 50  # the horizon is at most this many times the experiment
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    counts: pd.DataFrame  # t in days, and the cells with their 90% band
+    u: np.ndarray  # [x, y, t], cells/mm²
+    notes: list[str]
+
+
+def predict(replicate: Replicate, hours: float, frame: int = -1, start: Well | None = None) -> Prediction:
+    """From a frame of the replicate itself, or of another well, to which the replicate's lag does not apply."""
+    span, maps = float(np.ptp(replicate.t)), replicate.maps
+    well = start or Well(replicate.name, replicate.condition, replicate.t, maps.data, maps.size)
+    if not -len(well.t) <= frame < len(well.t):
+        raise CellpdeError(f"there is no frame {frame}: {well.name} has frames 0 to {len(well.t) - 1}")
+    if not 0 < hours <= LONGEST * span * 24:
+        raise CellpdeError(
+            f"hours must be above 0 and at most {LONGEST * span * 24:.4g}, {LONGEST} experiments' length"
+        )
+    fine = Frames.from_grid(Well("", "", well.t[[frame]], well.u[..., [frame]], well.size)).for_solver()
+    t = well.t[frame] + np.linspace(0, hours / 24, TIMES)
+    intervals = durations(t, None if start else np.interp(t, replicate.t, replicate.rate_factor))
+
+    def run(laws: np.ndarray, scale: float = 1.0) -> np.ndarray:
+        return solve(scale * fine.u[..., 0], fine.spacing, intervals, replicate.draws.u, laws[0], laws[1], 24)
+
+    draws, area = replicate.draws.laws, fine.spacing.prod()
+    u = run(middle := np.median(draws, 1))
+    cells = np.maximum(u.sum((0, 1)) * area, 1e-300)
+    solved = np.array([run(laws).sum((0, 1)) * area for laws in draws.swapaxes(0, 1)[:SOLVES]])
+    # A cell born by chance counts later by as much as the solve remembers an extra cell.
+    memory = np.maximum((run(middle, 1.01).sum((0, 1)) * area - cells) / (0.01 * cells[0]), 1e-9)
+    chance = memory**2 * np.cumsum(np.abs(np.diff(cells, prepend=cells[0])) / memory**2)
+    misfit = replicate.check.count_error**2 * np.minimum(3 * (t - t[0]) / span, 1)
+    spread = np.sqrt(np.log(np.maximum(solved, 1e-300)).var(0) + np.minimum(chance / cells**2, 4) + misfit)
+    lower, upper = cells * np.exp(np.outer([-1.645, 1.645], spread))
+
+    notes = [f"{name} is not identified. {law.reason}" for name, law in replicate.laws.items() if not law.identified]
+    notes += [f"Reaction-diffusion does not describe this well: {problem}." for problem in replicate.check.problems]
+    if (reached := np.quantile(u[..., -1], QUANTILES[-1])) > 1.1 * max(replicate.draws.u[-1], replicate.u[-1]):
+        notes.append(f"The density reaches {reached:.0f} cells/mm², beyond the data, so the band may be too narrow.")
+    return Prediction(pd.DataFrame({"t": t, "cells": cells, "lower": lower, "upper": upper}), u, notes)

@@ -1,0 +1,114 @@
+"""A law's band, and whether the data identify it."""
+
+from typing import Any
+
+import numpy as np
+
+from cellpde.analysis.record import QUANTILES, UNITS
+from cellpde.io.well import Well
+from cellpde.likelihood.record import Evidence
+
+WIDEST = 0.6  # the half-width of an identified law's band, over the law's RMS size
+AGREEMENT = 0.25  # how far, in the same measure, a curve may lie outside the band that confirms it
+Verdict = dict[str, Any]  # fields of a Law
+
+SHARPER_D = "Take more frames of a larger field, with steep edges to the cells as at a scratch or a disc."
+SHARPER_G = "Image a larger field, or follow the well for longer, from sparse to confluent."
+
+
+def rms(values: np.ndarray) -> float:
+    return float(np.sqrt(np.nanmean(np.square(values))))
+
+
+def verdicts(evidence: Evidence, u: np.ndarray, well: Well) -> tuple[Verdict, Verdict]:
+    """For D and G at the densities `u`."""
+    diffusion, growth = (
+        dict(zip(("lower", "mean", "upper"), np.quantile(d, QUANTILES, 0))) for d in evidence.curves(u)
+    )
+    # G is judged where a typical cell lives, and a G near zero by what it would do over the experiment.
+    occupied = well.u[well.u > 0]
+    widths = np.interp(occupied, u, growth["upper"] - growth["lower"])
+    typical = np.quantile(widths, 0.5, weights=occupied, method="inverted_cdf")
+    growth = _by_width(growth, "G", typical / 2 / max(rms(growth["mean"]), 0.5 / np.ptp(well.t)), SHARPER_G)
+    fastest = evidence.fastest_diffusion
+    if not evidence.memory:
+        return diffusion | {
+            "lower": np.zeros_like(u),
+            "upper": np.maximum(diffusion["upper"], fastest),
+            "identified": False,
+            "reason": "No pattern carries over from one frame to the next, so nothing shows how cells spread.",
+            "advice": "Image the same living cells in every frame and more often, or seed a scratch or a disc.",
+            "bound": f"anything from 0 to over {fastest:.2g} {UNITS['D']}",
+        }, growth
+    if diffusion["mean"].mean() > 0.7 * fastest:
+        return diffusion | {
+            "upper": np.maximum(diffusion["upper"], 10 * fastest),
+            "identified": False,
+            "reason": "Cells cross the field between frames, so faster spreading would look the same.",
+            "advice": "Take frames more often, or image a larger field.",
+            "bound": f"above {diffusion['lower'].min():.2g} {UNITS['D']}",
+        }, growth
+    if diffusion["upper"].max() < (least := (0.01 * well.spacing.min()) ** 2 / np.ptp(well.t)):
+        return diffusion | {
+            "lower": np.zeros_like(u),
+            "upper": np.full_like(u, least),
+            "identified": False,
+            "reason": "Nothing moves measurably between frames.",
+            "advice": "Check that the frames differ, or follow the cells for longer.",
+            "bound": f"below {least:.2g} {UNITS['D']}",
+        }, growth
+    width = np.mean(diffusion["upper"] - diffusion["lower"]) / 2 / rms(diffusion["mean"])
+    diffusion = _by_width(diffusion, "D", width, SHARPER_D)
+    if not diffusion["identified"]:
+        lower, upper = diffusion["lower"], diffusion["upper"]
+        diffusion["bound"], best = f"below {upper.max():.2g} {UNITS['D']}", (lower / upper).argmax()
+        if upper[best] < 4 * lower[best]:
+            diffusion["bound"] += f", and {lower[best]:.2g} to {upper[best]:.2g} at {u[best]:.0f} cells/mm²"
+        else:  # the lower end of so wide a band is the prior's, not the data's
+            diffusion["lower"] = np.zeros_like(u)
+    return diffusion, growth
+
+
+def _by_width(band: Verdict, law: str, width: float, advice: str) -> Verdict:
+    if width <= WIDEST:
+        where = "on average" if law == "D" else "where most cells live"
+        return band | {"identified": True, "reason": f"The data fix it to within about {width:.0%} {where}."}
+    return band | {
+        "identified": False,
+        "reason": f"The data leave it uncertain by {width:.0%} of its size.",
+        "advice": advice,
+        "bound": f"between {band['lower'].min():.2g} and {band['upper'].max():.2g} {UNITS[law]}",
+    }
+
+
+def refuted(verdict: Verdict) -> Verdict:
+    """Of a law whose equation fails the check on the model."""
+    return verdict | {
+        "identified": False,
+        "reason": "Reaction-diffusion does not describe this well, so its band cannot be trusted.",
+        "advice": "Look at the residual maps and the counts for a bad frame, debris, flow or a change of conditions.",
+        "bound": "no figure holds",
+    }
+
+
+def over_splits(mean: np.ndarray, splits: np.ndarray, measured: Verdict, floor: float = -np.inf) -> Verdict:
+    """The paper's band for the networks' law, which counts as identified if the `measured` law confirms it."""
+    spread = 1.645 * splits.std(0)
+    miss = rms(mean - mean.clip(measured["lower"], measured["upper"])) / rms(measured["mean"])
+    if not measured["identified"]:
+        reason, advice = measured["reason"], measured["advice"]
+    elif miss > AGREEMENT:
+        reason, advice = (
+            f"It lies {miss:.0%} outside the band that the default method finds.",
+            "Use the default preset.",
+        )
+    else:
+        reason, advice = "The default method confirms it.", ""
+    return {
+        "mean": mean,
+        "lower": np.maximum(mean - spread, floor),
+        "upper": mean + spread,
+        "identified": not advice,
+        "reason": f"{reason} Its band is the spread over splits, which is not a calibrated interval.",
+        "advice": advice,
+    }

@@ -1,0 +1,48 @@
+"""The command that solves a result forward."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cellpde.cli.options import add_data_options, add_overwrite, check_new, command
+from cellpde.errors import CellpdeError
+
+if TYPE_CHECKING:
+    from cellpde.config import Settings
+
+
+def add_commands(commands: Any) -> None:
+    add_overwrite(own := command(commands, predict))
+    own.add_argument("result", type=Path, metavar="RESULT", help="a folder that `fit` wrote")
+    own.add_argument("--hours", type=float, default=24.0, help="how far ahead (24)")
+    own.add_argument("--replicate", metavar="NAME", help="whose laws; by default each replicate's in turn")
+    own.add_argument("--frame", type=int, default=-1, help="the frame to start from, counted from 0 (the last)")
+    own.add_argument("--start", metavar="DATA", help="start from other data, instead of the replicate's own")
+    own.add_argument("--out", type=Path, metavar="FILE", help="also write the counts as CSV")
+    add_data_options(own)
+
+
+def predict(arguments: Namespace, settings: "Settings") -> None:
+    """solve a saved result forward, with a band on the counts"""
+    import pandas as pd
+
+    from cellpde.analysis.predict import predict
+    from cellpde.io.read import read_wells
+    from cellpde.report.tables import write_csv
+    from cellpde.result import Result
+
+    check_new(arguments.out, arguments.overwrite)
+    result = Result.load(arguments.result)
+    replicates = result.replicates if arguments.replicate is None else [result[arguments.replicate]]
+    starts: list[Any] = read_wells(arguments.start, settings.data) if arguments.start else [None]
+    if arguments.start and len(replicates) > 1:
+        raise CellpdeError("--start needs --replicate, to say whose laws to use")
+    tables = {}
+    for replicate, start in ((replicate, start) for replicate in replicates for start in starts):
+        prediction, name = predict(replicate, arguments.hours, arguments.frame, start), (start or replicate).name
+        tables[name] = prediction.counts
+        shown = prediction.counts.set_index((24 * prediction.counts["t"]).round(2).rename("hours")).drop(columns="t")
+        print(f"{name}: cells, with their 90% band", shown.to_string(float_format="%.0f"), sep="\n")
+        print(*(f"Warning: {note}\n" for note in prediction.notes), sep="")
+    if arguments.out:
+        write_csv(pd.concat(tables, names=["name"]).reset_index(0), arguments.out)

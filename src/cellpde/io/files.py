@@ -1,0 +1,118 @@
+"""One file or DataFrame to its tables, by what it holds and not by its suffix."""
+
+import csv
+import io
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+from charset_normalizer import from_bytes
+
+from cellpde.io.delimited import TEXT, NoPositions, read_delimited
+from cellpde.io.formats import Layout, recognise, unrecognised
+from cellpde.io.refusal import Refusal, check_limit, opening
+from cellpde.io.rows import read_rows
+from cellpde.io.table import Table
+from cellpde.io.trackmate import read_trackmate
+
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+PICKLE = "this is a pickle, which can run code and is never opened; save the table as CSV or Parquet"
+IMAGE = "this is an image; find the cells in it first, with TrackMate for one, and give their positions"
+REFUSED = {  # by the first bytes
+    b"\x80": PICKLE,
+    b"\x93NUMPY": "this is a single array, without axes; save x, t and u together with numpy.savez",
+    b"\xd0\xcf\x11\xe0": "this is an old or locked Excel file; save it as .xlsx or CSV, without a password",
+    b"\x1f\x8b": "this file is compressed; unpack it first",
+    **dict.fromkeys([b"II*\0", b"MM\0*", b"\x89PNG", b"\xff\xd8\xff"], IMAGE),
+}
+
+
+def read_file(path: Path, chosen: dict[str, str]) -> list[Table]:
+    """One table, or one for each sheet of a workbook that has positions."""
+    check_limit(path.stat().st_size, "bytes")
+    with path.open("rb") as file:
+        start = file.read(256)
+    if path.suffix.lower() in (".pkl", ".pickle"):
+        raise Refusal(PICKLE)
+    for magic, reason in REFUSED.items():
+        if start.startswith(magic):
+            raise Refusal(reason)
+    if start.startswith(b"PK\3\4"):
+        return _read_workbook(path, chosen)
+    if start.startswith(b"PAR1"):
+        return [_read_parquet(path, chosen)]
+    if path.suffix.lower() == ".xml" or start.startswith((b"<?xml", b"<TrackMate")):
+        with path.open("rb") as file:
+            return [read_trackmate(path.stem, file)]
+    return [read_rows(path.stem, *read_delimited(_decode(path.read_bytes()), chosen))]
+
+
+def read_frame(name: str, frame: pd.DataFrame, chosen: dict[str, str]) -> Table:
+    check_limit(len(frame), "rows")
+    if levels := [level for level in frame.index.names if level is not None and level not in frame.columns]:
+        frame = frame.reset_index(levels)
+    layout = _layout_of(frame.columns, chosen)
+    cells = pd.DataFrame({role: _plain(frame.iloc[:, column]) for role, column in layout.columns.items()})
+    cells.index = pd.RangeIndex(1, len(cells) + 1)
+    return read_rows(name, layout, cells)
+
+
+def check_unpacked_size(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        check_limit(sum(member.file_size for member in archive.infolist()), "bytes")
+
+
+def _decode(content: bytes) -> str:
+    match = from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
+    if match is None or "\0" in (text := str(match)):
+        raise Refusal("it holds bytes that are not text, and is no workbook or Parquet file; save it as CSV in UTF-8")
+    return text
+
+
+def _layout_of(columns: Iterable[object], chosen: dict[str, str]) -> Layout:
+    header = [str(column) for column in columns]
+    if layout := recognise(header, chosen):
+        return layout
+    raise unrecognised(header, chosen)
+
+
+def _plain(column: pd.Series) -> pd.Series:
+    """Real numbers as they are, and everything else as text."""
+    column = column.reset_index(drop=True)
+    return column if column.dtype.kind in "iuf" else column.astype(TEXT).fillna("")
+
+
+def _read_parquet(path: Path, chosen: dict[str, str]) -> Table:
+    from pyarrow import parquet
+
+    with opening("Parquet"), parquet.ParquetFile(path) as file:
+        check_limit(file.metadata.num_rows, "rows")
+        frame = file.read().to_pandas()
+    return read_frame(path.stem, frame, chosen)
+
+
+def _read_workbook(path: Path, chosen: dict[str, str]) -> list[Table]:
+    sheets, refusals = {}, []
+    for title, text in _sheets_as_text(path).items():
+        try:
+            sheets[title] = read_delimited(text, chosen)
+        except NoPositions as refusal:
+            refusals.append(refusal)
+    if not sheets:
+        raise refusals[0] if refusals else Refusal("the workbook has no sheets; export it again")
+    return [read_rows(title if len(sheets) > 1 else path.stem, *sheet) for title, sheet in sheets.items()]
+
+
+def _sheets_as_text(path: Path) -> dict[str, str]:
+    from openpyxl import load_workbook
+
+    texts = {}
+    with opening("an .xlsx workbook"), path.open("rb") as file:
+        check_unpacked_size(path)
+        for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
+            sheet.reset_dimensions()  # some programs state them wrongly
+            text = io.StringIO()
+            csv.writer(text, delimiter="\t").writerows(sheet.iter_rows(values_only=True))
+            texts[sheet.title] = text.getvalue()
+    return texts

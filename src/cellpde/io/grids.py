@@ -1,0 +1,125 @@
+"""Densities on a grid to wells, from a long table or an .npz."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cellpde.config import Data
+from cellpde.io.files import check_unpacked_size
+from cellpde.io.refusal import Refusal, check_frames, check_limit, listing, opening, too_short
+from cellpde.io.replicates import replicates
+from cellpde.io.table import Table
+from cellpde.io.times import frame_times
+from cellpde.io.units import PER_MM, per_mm
+from cellpde.io.well import Well
+
+NPZ_LAYOUT = "an .npz holds x, t and u[x, t], or x, y, t and u[x, y, t]"
+COARSER = "save the densities on a coarser grid"
+NOT_A_GRID = "if the rows are cells and not bins, give --columns density="
+
+
+def wells_from_densities(table: Table, options: Data) -> list[Well]:
+    scale = per_mm(table.units, options)
+    density_scale = PER_MM.get(table.units.get("density", ""), scale)
+    wells = []
+    for name, condition, rows in replicates(table):
+        t, frame = frame_times(rows, table.units.get("t"), options)
+        axes = [_Axis(role, rows[role].to_numpy(), scale) for role in _extended(rows)]
+        places = [*(axis.index for axis in axes), frame]
+        u = _blank(axes, len(t))
+        if (repeated := pd.Index(np.ravel_multi_index(places, u.shape)).duplicated()).any():
+            raise Refusal(
+                f"line {rows.index[repeated][0]} gives a second density for one place and time; "
+                f"tell replicates apart with --columns replicate=HEADER; {NOT_A_GRID}"
+            )
+        u[tuple(places)] = rows["density"].to_numpy() * density_scale**2
+        wells.append(_well(name, condition, t, u, axes, table.remarks, options))
+    return wells
+
+
+def well_from_npz(path: Path, options: Data) -> Well:
+    arrays = _load(path)
+    values, roles = arrays.pop("u"), [role for role in "xyt" if role in arrays]
+    if values.shape != (expected := tuple(arrays[role].size for role in roles)):
+        raise Refusal(f"u has the shape {values.shape}, but {', '.join(roles)} call for {expected}; {NPZ_LAYOUT}")
+    for role in roles:
+        if not np.isfinite(arrays[role]).all() or not values.size:
+            raise Refusal(f"{role} is empty or has values that are not finite; {NPZ_LAYOUT}")
+    scale = per_mm({}, options)
+    t, frame = frame_times(pd.DataFrame({"t": arrays["t"].ravel()}), None, options)
+    roles = [*_extended(arrays), "t"]
+    axes = [_Axis(role, arrays[role].ravel(), scale) for role in roles[:-1]]
+    places = [*(axis.index for axis in axes), frame]
+    for role, index in zip(roles, places):
+        if len(np.unique(index)) < len(index):
+            raise Refusal(f"{role} repeats a value; give each one once")
+    u = _blank(axes, len(t))
+    u[np.ix_(*places)] = values.reshape(list(map(len, places))) * scale**2
+    return _well(path.stem, "", t, u, axes, ("Read as a grid of densities.",), options)
+
+
+def _extended(grid: pd.DataFrame | dict[str, np.ndarray]) -> str:
+    """The axes of space: a profile has no y, or only one value of it."""
+    return "xy" if "y" in grid and np.ptp(np.asarray(grid["y"])) > 0 else "x"
+
+
+class _Axis:
+    """Equal bins around the given centres, in mm. A few centres may be absent, and all may be rounded."""
+
+    def __init__(self, role: str, positions: np.ndarray, scale: float) -> None:
+        centres, place = np.unique(positions, return_inverse=True)
+        gaps = np.diff(centres)
+        if not len(gaps):
+            raise Refusal(f"{role} has a single value; a grid needs several, so check --columns {role}=HEADER")
+        steps = np.append(0, np.round(gaps / np.quantile(gaps, 0.5, method="lower")).cumsum())
+        spacing = np.ptp(centres) / steps[-1]
+        if np.abs(centres - centres[0] - steps * spacing).max() > 0.05 * spacing or steps[-1] >= 1.4 * len(steps):
+            raise Refusal(
+                f"the positions in {role} are unevenly spaced, from {gaps.min():g} to {gaps.max():g} apart; "
+                f"put the densities on an even grid; {NOT_A_GRID}"
+            )
+        self.index, self.bins = steps.astype(int)[place], int(steps[-1]) + 1
+        self.size, self.start = float(self.bins * spacing / scale), float((centres[0] - spacing / 2) / scale)
+
+
+def _blank(axes: list[_Axis], frames: int) -> np.ndarray:
+    check_frames(frames)
+    shape = [axis.bins for axis in axes]
+    check_limit(np.prod(shape, dtype=float), "bins a frame", COARSER)
+    check_limit(np.prod(shape, dtype=float) * frames, "bins over all frames", COARSER)
+    return np.full((*shape, frames), np.nan)
+
+
+def _well(
+    name: str, condition: str, t: np.ndarray, u: np.ndarray, axes: list[_Axis], remarks: tuple[str, ...], options: Data
+) -> Well:
+    u = u.reshape(len(u), -1, len(t))
+    seen = ~np.isnan(u).all((0, 1))
+    if not seen.any():
+        raise Refusal(too_short(name, 0))
+    lowest, highest = np.nanmin(u), np.nanmax(u)
+    if not 0 < highest < np.inf or lowest < -highest / 2:
+        raise Refusal(
+            f"the densities of {name!r} run from {lowest:g} to {highest:g} cells/mm²; they must be finite and, "
+            "noise aside, positive; write NaN or nothing where a bin was not observed"
+        )
+    if options.bin_size or options.field:
+        remarks += ("A grid keeps its own bins, so --bin-size and --field were not used.",)
+    (width, left), (height, bottom), *_ = [*((axis.size, axis.start) for axis in axes), (1.0, 0.0)]
+    return Well(name, condition, t[seen], u[..., seen], (width, height), (left, bottom), None, remarks)
+
+
+def _load(path: Path) -> dict[str, np.ndarray]:
+    with opening("an .npz of plain numbers; pickled objects are never opened"):
+        check_unpacked_size(path)
+        with np.load(path, allow_pickle=False) as file:
+            keys = {key.lower(): key for key in file}
+            if not {"x", "t", "u"} <= set(keys):
+                raise Refusal(f"it holds {listing(file) or 'nothing'}; {NPZ_LAYOUT}")
+            arrays = {role: file[keys[role]] for role in "xytu" if role in keys}
+        check_limit(arrays["u"].size, "bins over all frames", COARSER)
+        for role, array in arrays.items():
+            if array.dtype.kind not in "iuf":
+                raise Refusal(f"{role} holds {array.dtype}; save it as real numbers")
+    return {role: array.astype(float) for role, array in arrays.items()}

@@ -1,0 +1,62 @@
+"""What was understood of the input, and what in it deserves a second look."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cellpde.io.artefacts import count_jumps, stage_drift
+from cellpde.io.refusal import too_short
+from cellpde.io.well import Well
+
+
+def summary(wells: Sequence[Well]) -> dict[str, Any]:
+    """The object that `cellpde inspect --json` prints."""
+    return {
+        "replicates": [
+            {"name": well.name, "t": well.t.tolist(), "cells": _counts(well).tolist(), "bins": _bins(well)}
+            for well in wells
+        ]
+    }
+
+
+def describe(wells: Sequence[Well]) -> str:
+    """A few lines for each well, then the notes; one that holds for several wells is given once."""
+    lines = [f"{len(wells)} replicate{'s' * (len(wells) != 1)}"]
+    noted = defaultdict(list)
+    for well in wells:
+        counts, hours, shape = _counts(well), well.t * 24, _bins(well)[:-1]
+        steps = np.diff(hours) if len(hours) > 1 else np.zeros(1)
+        gaps = " to ".join(dict.fromkeys(f"{gap:.3g}" for gap in (steps.min(), steps.max())))
+        field = " x ".join(f"{side:.4g}" for side in well.size[: len(shape)])
+        width = " x ".join(f"{side * 1e3:.3g}" for side in well.spacing[: len(shape)])
+        lines += [
+            "",
+            well.name + (f" (condition {well.condition})" if well.condition else ""),
+            f"  frames  {len(hours)}, from {hours[0]:.4g} to {hours[-1]:.4g} h, {gaps} h apart",
+            f"  field   {field} mm, in {' x '.join(map(str, shape))} bins of {width} µm",
+            f"  cells   {counts[0]:,.0f} to {counts[-1]:,.0f}{' a mm of width' * (len(shape) == 1)}, "
+            f"at most {well.u_max:,.0f} cells/mm²",
+        ]
+        for note in notes(well):
+            noted[note].append(well.name)
+    lines += ["", "Notes"] * bool(noted)
+    lines += [f"  {'' if len(names) == len(wells) else ', '.join(names) + ': '}{note}" for note, names in noted.items()]
+    return "\n".join(lines)
+
+
+def notes(well: Well) -> list[str]:
+    """The reader's remarks, a sudden jump in the count, and stage drift."""
+    if too_short(well.name, len(well.t)):
+        return [*well.remarks, "It has fewer than three frames, and will be left out."]
+    return [*well.remarks, *count_jumps(well), *stage_drift(well)]
+
+
+def _counts(well: Well) -> np.ndarray:
+    return np.array([len(xy) for xy in well.cells]) if well.cells else well.count(well.u)
+
+
+def _bins(well: Well) -> list[int]:
+    nx, ny, frames = well.u.shape
+    return [nx, frames] if ny == 1 and not well.cells else [nx, ny, frames]

@@ -1,0 +1,85 @@
+"""Any supported input to wells."""
+
+from collections import Counter
+from dataclasses import replace
+from os.path import expanduser
+from pathlib import Path
+
+import pandas as pd
+
+from cellpde.config import Data
+from cellpde.errors import CellpdeError
+from cellpde.io.files import read_file, read_frame
+from cellpde.io.folder import data_files, join_frames, match_files
+from cellpde.io.formats import parse_columns
+from cellpde.io.grids import well_from_npz, wells_from_densities
+from cellpde.io.positions import wells_from_positions
+from cellpde.io.refusal import Refusal, listing, naming, too_short
+from cellpde.io.simulated_files import with_truth
+from cellpde.io.table import LABELS, Table, natural
+from cellpde.io.times import check_timed
+from cellpde.io.well import Well
+
+
+def read_wells(source: str | Path | pd.DataFrame, options: Data) -> list[Well]:
+    """The replicates in a file, a folder or a DataFrame, in mm, days and cells/mm², in natural order of name."""
+    if not isinstance(source, str | Path | pd.DataFrame):
+        raise CellpdeError(f"cannot read a {type(source).__name__}; give a path or a pandas DataFrame")
+    with naming("the DataFrame" if isinstance(source, pd.DataFrame) else source):
+        if isinstance(source, pd.DataFrame):
+            wells = _wells(read_frame("data", source, parse_columns(options.columns)), options)
+        elif (path := Path(expanduser(source))).is_dir():
+            wells = _read_folder(path, options)
+        elif path.is_file():
+            wells = _read_file(path, {}, options)
+        else:
+            raise Refusal("there is no such file or folder; check the path")
+        if 2 * len(short := [well for well in wells if too_short(well.name, len(well.t))]) >= len(wells):
+            raise Refusal(too_short(short[0].name, len(short[0].t)))  # a few among many only fail on their own
+        if repeated := _repeated(wells):
+            raise Refusal(f"several replicates would be named {listing(repeated)}; rename them, or their files")
+    return sorted(wells, key=lambda well: natural(well.name))
+
+
+def _wells(table: Table, options: Data) -> list[Well]:
+    check_timed(table.rows)
+    return (wells_from_densities if "density" in table.rows else wells_from_positions)(table, options)
+
+
+def _read_file(path: Path, labels: dict[str, str], options: Data) -> list[Well]:
+    """The wells in one complete file. `labels` are what its name says, and fill in what its rows do not."""
+    name = "/".join(labels[role] for role in LABELS if role in labels and role != "condition")
+    with naming(path):
+        if path.suffix.lower() == ".npz":
+            parts = [(path.stem, [well_from_npz(path, options)])]
+        else:
+            parts = [(table.name, _wells(table, options)) for table in read_file(path, parse_columns(options.columns))]
+    wells = with_truth(_qualified(parts), path)
+    if name:
+        wells = [replace(well, name=name if len(wells) == 1 else f"{name}/{well.name}") for well in wells]
+    return [replace(well, condition=labels.get("condition", well.condition)) for well in wells]
+
+
+def _read_folder(folder: Path, options: Data) -> list[Well]:
+    if not options.name_pattern:
+        return _qualified([(path.stem, _read_file(path, {}, options)) for path in data_files(folder)])
+    files, remarks = match_files(folder, options.name_pattern)
+    if {"time", "frame"} & next(iter(files.values())).keys():
+        wells = _wells(join_frames(folder.resolve().name, files, parse_columns(options.columns)), options)
+    else:
+        wells = _qualified(
+            [(labels.get("condition", path.stem), _read_file(path, labels, options)) for path, labels in files.items()]
+        )
+    return [replace(well, remarks=well.remarks + remarks) for well in wells]
+
+
+def _qualified(parts: list[tuple[str, list[Well]]]) -> list[Well]:
+    """The wells of several files or sheets, named after these too if their own names clash."""
+    wells = [well for _, part in parts for well in part]
+    if len(parts) == 1 or not _repeated(wells):
+        return wells
+    return [replace(well, name=f"{prefix}/{well.name}") for prefix, part in parts for well in part]
+
+
+def _repeated(wells: list[Well]) -> list[str]:
+    return [name for name, count in Counter(well.name for well in wells).items() if count > 1]

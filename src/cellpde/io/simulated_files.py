@@ -1,0 +1,50 @@
+"""Simulated wells on disk: a table like any user's, and beside it the true laws."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cellpde.io.well import Well
+from cellpde.records import Array, Record, rounded
+
+
+class Truth(Record):
+    sha256: str  # of the table, so that other data saved under its name do not inherit these laws
+    laws: dict[str, Array]  # for each well, rows of u, D and G
+
+
+def write_simulated(wells: Sequence[Well], path: Path) -> None:
+    table = pd.concat(map(_rows, wells))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    table.drop(columns=[] if any(well.condition for well in wells) else "condition").to_csv(path, index=False)
+    laws = {well.name: rounded(well.truth, 5) for well in wells if well.truth is not None}
+    Truth(sha256=_digest(path), laws=laws).write(_beside(path))
+
+
+def with_truth(wells: list[Well], path: Path) -> list[Well]:
+    if not _beside(path).is_file() or (truth := Truth.read(_beside(path))).sha256 != _digest(path):
+        return wells
+    return [replace(well, truth=truth.laws.get(well.name)) for well in wells]
+
+
+def _rows(well: Well) -> pd.DataFrame:
+    if well.cells:
+        (x, y), t = np.concatenate(well.cells).T, np.repeat(well.t, [len(xy) for xy in well.cells])
+        x, y, density = (1e3 * x).round(1), (1e3 * y).round(1), {}
+    else:
+        x, y, t = (axis.ravel() for axis in np.meshgrid(*(1e3 * c for c in well.centres), well.t, indexing="ij"))
+        density = {"density (cells/mm2)": well.u.ravel().round(2)}
+    columns = {"x (um)": x.round(6), "y (um)": y.round(6), "t (h)": (24 * t).round(6)}
+    return pd.DataFrame({"condition": well.condition, "replicate": well.name} | columns | density)
+
+
+def _beside(path: Path) -> Path:
+    return path.with_name(f"{path.stem}.truth.json")
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

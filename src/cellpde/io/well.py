@@ -1,0 +1,83 @@
+"""One replicate's observations, in mm, days and cells/mm²."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Well:
+    """A density field on equal bins, and the cells behind it where they are known.
+
+    A profile in one dimension is a strip one bin and 1 mm wide.
+    """
+
+    name: str
+    condition: str
+    t: np.ndarray  # (frames,), rising, on the data's own clock
+    u: np.ndarray  # (nx, ny, frames); NaN where not observed
+    size: tuple[float, float]  # the field's width and height
+    origin: tuple[float, float] = (0.0, 0.0)  # the field's lower corner
+    cells: tuple[np.ndarray, ...] | None = None  # (cells, 2) for each frame, measured from the origin
+    remarks: tuple[str, ...] = ()  # what the reader noticed
+    truth: np.ndarray | None = None  # of simulated data: rows of u, D and G
+    tracks: tuple[np.ndarray, ...] | None = None  # for each frame, the track number of each of its cells; -1 for none
+    parents: dict[int, int] | None = None  # the track that each track was born from, where a lineage is known
+    radial: bool = False  # the profile's x is the distance from a centre
+
+    @classmethod
+    def from_cells(
+        cls,
+        name: str,
+        condition: str,
+        t: np.ndarray,
+        cells: tuple[np.ndarray, ...],
+        size: tuple[float, float],
+        shape: tuple[int, int],
+        origin: tuple[float, float] = (0.0, 0.0),
+    ) -> Self:
+        return cls(name, condition, t, bin_cells(cells, size, shape), size, origin, cells)
+
+    @property
+    def spacing(self) -> np.ndarray:
+        return np.divide(self.size, self.u.shape[:2])
+
+    @property
+    def centres(self) -> list[np.ndarray]:
+        """The bins' x and y."""
+        return [start + h * (np.arange(n) + 0.5) for start, h, n in zip(self.origin, self.spacing, self.u.shape)]
+
+    @property
+    def u_max(self) -> float:
+        return float(np.nanmax(self.u))
+
+    @property
+    def frames_before_forecast(self) -> int:
+        """How many frames a forecast learns from; the last quarter is held out."""
+        return len(self.t) - max(1, round(len(self.t) / 4))
+
+    def count(self, u: np.ndarray) -> np.ndarray:
+        """Cells a frame in the density `u[x, y, t]`, over the bins that were observed."""
+        return np.where(np.isnan(self.u), 0, u).sum((0, 1)) * self.spacing.prod()
+
+    def first(self, frames: int) -> Self:
+        return replace(self, t=self.t[:frames], u=self.u[..., :frames], cells=self.cells and self.cells[:frames])
+
+    def digest(self) -> str:
+        """A hash of everything that the fit depends on."""
+        digest = hashlib.sha256(repr((self.name, self.condition, self.u.shape)).encode())
+        for array in (self.size, self.origin, self.t, self.u, *(self.cells or ())):
+            digest.update(np.ascontiguousarray(array, float).data)
+        return digest.hexdigest()
+
+
+def bin_cells(cells: tuple[np.ndarray, ...], size: tuple[float, float], shape: tuple[int, int]) -> np.ndarray:
+    """Density `u[x, y, t]`: the count in each bin over the bin's true area."""
+    spacing = np.divide(size, shape)
+    u = np.empty((*shape, len(cells)))
+    for frame, xy in enumerate(cells):
+        i, j = np.clip((xy / spacing + 1e-9).astype(int), 0, np.subtract(shape, 1)).T
+        u[..., frame] = np.bincount(i * shape[1] + j, minlength=shape[0] * shape[1]).reshape(shape)
+    return u / spacing.prod()

@@ -1,0 +1,1 @@
+"""The equation: its domain, its laws, its terms and the one solver."""

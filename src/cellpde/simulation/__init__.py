@@ -1,0 +1,1 @@
+"""Cells with known laws. It shares no dynamics with the estimator."""

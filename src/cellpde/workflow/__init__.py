@@ -1,0 +1,1 @@
+"""What runs the steps: the pipeline, the DVC stages, workers, output folders and studies."""

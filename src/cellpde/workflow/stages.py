@@ -1,0 +1,95 @@
+"""The stages of dvc.yaml. Each reads the folders before it under results/, and writes one file a well in its own."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from cellpde.analysis.record import Replicate
+from cellpde.config import Settings, read_settings
+from cellpde.errors import CellpdeError
+from cellpde.io.conditions import choose_control
+from cellpde.io.read import read_wells
+from cellpde.io.store import load_well, save_well
+from cellpde.io.well import Well
+from cellpde.records import Failure, Record
+from cellpde.report.tables import write_csv
+from cellpde.result import Result
+from cellpde.symbolic.record import Equations
+from cellpde.training.record import Trained
+from cellpde.workflow import steps
+from cellpde.workflow.parallel import Job, open_pool
+from cellpde.workflow.pipeline import publish
+
+DATA, PARAMS, RESULTS = Path("data"), Path("conf/params.yaml"), Path("results")
+
+
+def run(stage: str) -> None:
+    layer = read_settings(PARAMS)
+    settings = Settings.build(layer)
+    if stray := layer.keys() - Settings.model_fields.keys():
+        raise CellpdeError(f"{PARAMS}: write {stray.pop()} inside its section, where DVC will notice when it changes")
+    {"bin": _bin, "train": _train, "symbolic": _symbolic, "evaluate": _evaluate, "report": _report}[stage](settings)
+
+
+def _bin(settings: Settings) -> None:
+    (RESULTS / "binned").mkdir(parents=True, exist_ok=True)
+    for index, well in enumerate(read_wells(DATA, settings.data)):
+        save_well(well, RESULTS / f"binned/{index:05}.npz")
+
+
+def _train(settings: Settings) -> None:
+    wells = _wells()
+    _write("trained", _each(wells, settings, lambda k: steps.measure_and_train(wells[k], settings)))
+
+
+def _symbolic(settings: Settings) -> None:
+    _write("equations", _each(_wells(), settings, lambda k: steps.search(_read(Trained, "trained", k), settings)))
+
+
+def _evaluate(settings: Settings) -> None:
+    def job(index: int) -> Job[Replicate]:
+        trained, equations = _read(Trained, "trained", index), _read(Equations, "equations", index)
+        return steps.evaluate(wells[index], trained, equations, settings)
+
+    wells = _wells()
+    choose_control([well.condition for well in wells], settings.control)
+    values = _each(wells, settings, job)
+    failed = [value for value in values if isinstance(value, Failure)]
+    result = Result.of([value for value in values if isinstance(value, Replicate)], failed, settings, DATA.name)
+    result.write(RESULTS / "result.json")
+    (RESULTS / "metrics.json").write_text(json.dumps(result.metrics, indent=1))
+    (RESULTS / "plots").mkdir(exist_ok=True)
+    curves = result.table("curves").query("not pooled")
+    for law in ("D", "G"):
+        write_csv(curves[curves["law"] == law].iloc[::5].rename(columns={"mean": law}), RESULTS / f"plots/{law}.csv")
+    write_csv(result.table("counts"), RESULTS / "plots/counts.csv")
+
+
+def _report(settings: Settings) -> None:
+    result = Result.load(RESULTS / "result.json")
+    publish(result, settings, RESULTS / "report")
+    print(f"{result}\n\nReport: {RESULTS / 'report/report.html'}")
+
+
+def _wells() -> list[Well]:
+    return [load_well(path) for path in sorted((RESULTS / "binned").glob("*.npz"))]
+
+
+def _each(wells: list[Well], settings: Settings, job: Callable[[int], Job[Any]]) -> list[Any]:
+    with open_pool(settings.compute, len(wells)) as pool:
+        values = dict(steps.each_well(pool, wells, job))
+    if all(isinstance(value, Failure) for value in values.values()):
+        raise CellpdeError(f"{wells[0].name}: {values[0].reason}")
+    return [values[index] for index in range(len(wells))]
+
+
+def _write(folder: str, records: list[Record]) -> None:
+    for index, record in enumerate(records):
+        record.write(RESULTS / folder / f"{index:05}.{'failed' if isinstance(record, Failure) else 'json'}")
+
+
+def _read(kind: type[Record], folder: str, index: int) -> Any:
+    if (failed := RESULTS / folder / f"{index:05}.failed").exists():
+        raise CellpdeError(Failure.read(failed).reason)
+    return kind.read(failed.with_suffix(".json"))

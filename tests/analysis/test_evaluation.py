@@ -1,0 +1,125 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from cellpde import CellpdeError
+from cellpde.analysis.evaluate import evaluate
+from cellpde.analysis.pooling import Mean, compare, pool
+from cellpde.analysis.predict import predict
+from cellpde.analysis.record import Draws
+from cellpde.config import Settings
+from cellpde.io.conditions import choose_control
+from cellpde.io.well import Well
+from cellpde.likelihood.measure import measure
+from cellpde.simulation.scenario import Scenario
+from cellpde.symbolic.find import find_equations
+from cellpde.training.train import train
+
+SETTINGS = Settings.build({"trainer": {"splits": 1, "max_epochs": 1}})
+CONSTANT = Scenario("constant", seeding="scratch", frames=16, hours=60)
+
+
+def learn(well):
+    [trained] = train(well, SETTINGS, measure(well, SETTINGS.evidence, 0))
+    return evaluate(well, trained, find_equations(trained, SETTINGS), SETTINGS)
+
+
+@pytest.fixture(scope="module")
+def whole():
+    return CONSTANT.simulate()
+
+
+@pytest.fixture(scope="module")
+def well(whole):
+    return learn(whole.first(12))
+
+
+def variants(well, condition, factors):
+    """Wells whose D is this one's times each factor."""
+    draws = (Draws(u=well.draws.u, laws=well.draws.laws * [[[factor]], [[1]]]) for factor in factors)
+    return [well.model_copy(update={"condition": condition, "draws": own}) for own in draws]
+
+
+def test_known_forms_are_named_and_their_constants_are_right(well):
+    assert (well.D.form, well.G.form) == ("constant", "logistic")
+    found = {constant.name: constant for constant in well.D.constants + well.G.constants}
+    for name, truth in {"diffusivity": 0.012, "rate": 1.4, "carrying capacity": 1800, "doubling time": 0.495}.items():
+        assert found[name].lower < found[name].value < found[name].upper
+        assert found[name].value == pytest.approx(truth, rel=0.15)
+    assert len(well.D.candidates) > 1
+
+
+def test_the_forecast_beats_no_change_and_the_counts_follow_the_data(well):
+    assert well.check.forecast < well.check.no_change
+    assert well.check.problems == []
+    np.testing.assert_allclose(well.counts.symbolic, well.counts.data, rtol=0.08)
+
+
+def test_an_unidentified_law_has_a_bound_and_no_equation():
+    law = learn(Scenario(seeding="even", noise="snapshots").simulate()).D
+    assert str(law) == law.bound != ""
+    with pytest.raises(CellpdeError, match="not identified"):
+        law(1000)
+
+
+def test_flow_is_said_not_to_be_reaction_diffusion():
+    still = Scenario("constant", seeding="disc", noise="grid", motility=0.2, proliferation=0.2).simulate()
+    moving = np.stack([np.roll(frame, k // 2 - 3, 0) for k, frame in enumerate(np.moveaxis(still.u, -1, 0))], -1)
+    well = learn(replace(still, u=moving))
+    assert well.check.problems
+    assert not (well.D.identified or well.G.identified)
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [
+        lambda cells: [cells[0]] * 5,
+        lambda cells: [xy[:: 2 if k == 4 else 1] for k, xy in enumerate(cells[:8])],
+        lambda cells: [xy[: 1 + 900 // 4**k] for k, xy in enumerate(cells[:8])],
+        lambda cells: [xy[:1] for xy in cells[:3]],
+    ],
+    ids=["fixed cells", "a frame out of focus", "all but one die", "one cell"],
+)
+def test_extreme_wells_get_finite_answers(whole, frames):
+    cells = tuple(frames(whole.cells))
+    well = learn(Well.from_cells("extreme", "", whole.t[: len(cells)], cells, whole.size, (15, 11)))
+    assert all(np.isfinite(values).all() for values in (well.D.upper, well.G.lower, well.counts.symbolic))
+
+
+def test_a_prediction_covers_the_counts_that_came(well, whole):
+    counts = predict(well, 16).counts.iloc[3::3]
+    np.testing.assert_allclose(counts["t"], whole.t[12:])
+    came = whole.count(whole.u)[12:]
+    assert ((counts["lower"] < came) & (came < counts["upper"])).all()
+    assert (counts["upper"] < 1.25 * counts["lower"]).all()
+
+
+def test_wells_without_error_of_their_own_pool_as_in_a_t_test():
+    values = np.array([1.0, 2.5, 0.3, 1.9])
+    mean = Mean.of([np.full(10, value) for value in values])
+    assert (mean.value, mean.error, mean.freedom) == pytest.approx((values.mean(), stats.sem(values), 3))
+
+
+def test_the_pooled_band_widens_as_wells_disagree(well):
+    alike, unlike = (pool(variants(well, "", factors)).D for factors in ([1, 1, 1], [0.5, 1, 2]))
+    np.testing.assert_allclose(unlike.mean, alike.mean, rtol=1e-3)
+    assert unlike(1000) == pytest.approx(alike(1000), rel=0.05)
+    assert unlike.constants[0].upper > 1.3 * alike.constants[0].upper
+    assert (unlike.upper - unlike.lower > 2 * (alike.upper - alike.lower)).all()
+
+
+def test_a_drug_that_slows_movement_is_told_from_one_that_slows_division(well):
+    control, drug = variants(well, "control", [0.9, 1, 1.1, 1]), variants(well, "drug", [0.45, 0.5, 0.55, 0.5])
+    movement, division = compare(drug, control, "D"), compare(drug, control, "G")
+    assert movement.differs and not division.differs
+    assert movement.lower < 0.5 < movement.upper < 1
+    assert "Cannot compare" in compare(drug[:1], control, "D").statement
+
+
+def test_the_control_is_named_or_recognised_or_first():
+    assert choose_control(["drug", "DMSO 0.1%"], None) == "DMSO 0.1%"
+    assert choose_control(["a", "b"], None) == "a"
+    with pytest.raises(CellpdeError, match="no such condition"):
+        choose_control(["a", "b"], "c")
