@@ -17,8 +17,8 @@ stages:
       - src/cellpde/presets
       - src/cellpde/physics
       - src/cellpde/likelihood
-      - src/cellpde/model
-      - src/cellpde/training
+      - src/cellpde/binn
+      - src/cellpde/estimate
     params:
       - conf/params.yaml: [preset, seed, evidence, model, loss, trainer]
     outs: [results/trained]

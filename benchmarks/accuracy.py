@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cellpde.analysis.verdicts import rms
+from cellpde.analysis.record import rms
 from cellpde.config import Settings
 from cellpde.records import Failure
 from cellpde.simulation.scenario import DIFFUSION, GROWTH, NOISES, SEEDINGS, Scenario
@@ -43,19 +43,14 @@ def scenarios(part, noise, count):
 def learn(wells, settings):
     """Each well's scores by cellpde."""
 
-    def job(index):
-        trained = yield from steps.measure_and_train(wells[index], settings)
-        equations = yield from steps.search(trained, settings)
-        return (yield from steps.evaluate(wells[index], trained, equations, settings))
-
     SECONDS.clear()
     with open_pool(settings.compute, len(wells)) as pool:
-        outcomes = dict(steps.each_well(pool, wells, job))
+        outcomes = dict(steps.each_well(pool, wells, lambda k: pool.call(steps.analyse, wells[k], settings)[0]))
     seconds = (sum(SECONDS.values()) - SECONDS["start-up"]) / len(wells)
     for _, well in sorted(outcomes.items()):
         if isinstance(well, Failure):
             raise RuntimeError(well.reason)
-        row = {"seconds": seconds, "poor fit": bool(well.check.problems), "lag": well.rate_factor[0] < 1}
+        row = {"seconds": seconds, "poor fit": bool(well.warnings), "lag": well.rate_factor[0] < 1}
         for name, law in well.laws.items():
             row[name] = rms(law.mean - law.truth) / rms(law.truth)
             row[f"{name} form"] = rms(evaluate(law.expression, well.u) - law.truth) / rms(law.truth)

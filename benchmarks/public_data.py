@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 import cellpde
-from cellpde.analysis.verdicts import rms
+from cellpde.analysis.record import rms
 from cellpde.config import Data
 from cellpde.io.read import read_wells
+from cellpde.physics.laws import Curves
 from cellpde.physics.solver import durations, solve
 from cellpde.report.text import MICRONS
 from cellpde.symbolic.expressions import evaluate
@@ -61,7 +62,9 @@ def against_fisher(path, fisher):
     closed = [evaluate(law.expression, u) for law in learned.laws.values()]
 
     def misfit(laws, rate_factor=None):
-        return rms(solve(seen[..., 0], well.spacing, durations(well.t, rate_factor), u, *laws) - seen)
+        return rms(
+            solve(Curves(u, *laws), seen[..., 0], well.spacing * seen.shape[:2], durations(well.t, rate_factor)) - seen
+        )
 
     published = misfit([D / MICRONS + 0 * u, 24 * r * (1 - u / K)])
     row = {
@@ -73,7 +76,7 @@ def against_fisher(path, fisher):
         "lag": learned.rate_factor[0],
         "D": str(learned.D),
         "G": str(learned.G),
-        "problems": learned.check.problems,
+        "problems": learned.warnings,
     }
 
 

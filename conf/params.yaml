@@ -16,8 +16,8 @@ data:  # how to read data/; what the files state needs no entry
 evidence:
   lag: true
 model:
-  diffusion_width: 4
-  growth_width: 4
+  diffusion_width: 8
+  growth_width: 8
 loss:
   gamma: 0.0
   bio: 0.0

@@ -23,7 +23,7 @@ from cellpde.simulation.scenario import Scenario
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
 
-QUICK = {"trainer.splits": 2, "trainer.max_epochs": 3, "symbolic.searches": 1, "symbolic.iterations": 2}
+QUICK = {"trainer.splits": 2, "trainer.patience": 2, "symbolic.searches": 1, "symbolic.iterations": 2}
 NAMES = {"<script>alert(1)</script>": "control", "=1+1": "control", "$a_1$": "drug & <b>", "_b": "drug & <b>"}
 
 

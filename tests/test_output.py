@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from cellpde import CellpdeError
-from cellpde.workflow.output import staged
+from cellpde.output import staged
 
 OUT = Path("out")
 

@@ -25,7 +25,7 @@ def commands(folder):
 
 def test_result_json_has_the_documented_fields(fitted):
     stored = json.loads((fitted / "out/result.json").read_text())
-    assert (stored["format"], len(stored["replicates"]), len(stored["pooled"])) == (1, 4, 2)
+    assert (stored["format"], len(stored["replicates"]), len(stored["pooled"])) == (2, 4, 2)
     for well in stored["replicates"]:
         assert np.diff(well["u"]).min() > 0 and len(well["validation_loss"]) == 2
         assert {len(values) for values in (well["t"], well["rate_factor"], *well["counts"].values())} == {6}
@@ -53,7 +53,7 @@ def test_an_interrupted_fit_resumes_to_the_same_result(plate, result, quick, sta
     assert not Path("out").exists()
     assert [run.info.status for run in commands(tmp_path)] == ["KILLED"]
 
-    finished = json.loads(next(Path(".out.partial/cache").glob("*.json")).read_text())
+    finished = json.loads(next(Path(".out.partial/cache").glob("*.json")).read_text())["replicate"]
     resumed = cellpde.fit(plate, "out", **quick)
     assert answers(resumed) == answers(result)
     clock = resumed[finished["name"]].networks.history.seconds

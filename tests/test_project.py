@@ -52,7 +52,7 @@ def test_from_the_example_to_ones_own_data_as_the_docs_say(clone):
     main(
         ["simulate", "--out", "../cells.csv", "--wells", "1", "--frames", "4", "--hours", "12", "--size", "0.7", "0.5"]
     )
-    change("trainer", max_epochs=2, splits=2)
+    change("trainer", splits=2)
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/project.md").read_text("utf-8"), re.DOTALL)
     printed = shell("".join(blocks))
     assert "results/report/report.html" in printed and "validation_loss" in printed

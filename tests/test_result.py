@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import pytest
@@ -7,18 +6,9 @@ from matplotlib.figure import Figure
 
 import cellpde
 
-FORMAT_1 = Path(__file__).parent / "stored/format_1.json"  # a simulated well, as the first release saved it
-
-
-def test_a_result_of_format_1_opens_whole():
-    result = cellpde.load(FORMAT_1)
-    assert json.loads(result.model_dump_json()) == json.loads(FORMAT_1.read_text())
-    result.save("again")
-    assert result.predict(4).counts["cells"].is_monotonic_increasing
-
 
 def test_a_later_format_is_refused_by_name():
-    Path("result.json").write_text('{"format": 2}')
+    Path("result.json").write_text('{"format": 99}')
     with pytest.raises(cellpde.CellpdeError, match="later cellpde"):
         cellpde.load(".")
 

@@ -37,7 +37,7 @@ class Data(Section):
 
 
 class Evidence(Section):
-    """The stage that measures D and G by predicting each frame from those before it."""
+    """The likelihood, which scores D and G by how well they predict each frame from those before it."""
 
     enabled: bool = True
     lag: bool = True  # try a slow start
@@ -46,15 +46,18 @@ class Evidence(Section):
 
 class Model(Section):
     density_width: Width = 32
-    diffusion_width: Width = 4
-    growth_width: Width = 4
+    diffusion_width: Width = 8
+    growth_width: Width = 8
+    depth: Annotated[int, Field(ge=1, le=20)] = 3
+    activation: str = "silu"
     rescale: bool = True  # take the scales of inputs and outputs from the data, not as 1 mm and 1 day
 
 
 class Loss(Section):
     data: Weight = 1.0
     pde: Weight = 1.0
-    evidence: Weight = 0.3
+    evidence: Weight = 1.0
+    smooth: Weight = 1.0
     bio: Weight = 0.0
     gamma: float = 0.0  # noise grows as density ** gamma
     diffusion_bounds: tuple[float, float] = (0.0, 0.1)  # mm²/day
@@ -66,14 +69,16 @@ class Loss(Section):
 class Trainer(Section):
     splits: Annotated[int, Field(ge=1, le=100)] = 5
     validation_fraction: Fraction = 0.2
-    max_epochs: Count = 20
-    patience: Count = 20
-    improvement: Annotated[float, Field(ge=0, lt=1)] = 0.0  # the fall in validation loss that counts as progress
+    max_epochs: Count = 100
+    patience: Count = 5
+    improvement: Annotated[float, Field(ge=0, lt=1)] = 0.05  # the fall in validation loss that counts as progress
     steps_per_epoch: Count | None = 20  # None: one pass over the training data
     batch_size: Count = 192
     collocation: Count = 32
     learning_rate: Positive = 4e-2
-    schedule: Literal["constant", "one_cycle"] = "one_cycle"
+    density_pace: Positive = 0.3  # the density network's learning rate over the laws'
+    betas: tuple[Fraction, Fraction] = (0.8, 0.9)  # short memories, since the laws' gradients fall by decades
+    schedule: Literal["constant", "one_cycle"] = "constant"
     accelerator: Literal["cpu", "gpu", "cuda", "mps", "auto"] = "cpu"
 
 
@@ -105,10 +110,10 @@ class Range(Section):
 
 class Study(Section):
     space: dict[str, list[Any] | Range] = {
-        "trainer.patience": [3, 6, 20],
-        "model.density_width": [16, 32, 64],
-        "model.diffusion_width": [2, 4, 8],
-        "model.growth_width": [2, 4, 8],
+        "trainer.patience": [3, 5, 10],
+        "trainer.learning_rate": [0.01, 0.02, 0.04],
+        "model.diffusion_width": [4, 8, 16],
+        "model.growth_width": [4, 8, 16],
     }
     sampler: Literal["tpe", "grid"] = "tpe"
     objective: Literal["forecast_error", "validation_loss"] = "forecast_error"
@@ -145,6 +150,11 @@ class Settings(Section):
             return cls.model_validate(_merge(*layers))
         except ValidationError as error:
             raise CellpdeError("\n".join(map(_explain, error.errors()))) from None
+
+    @property
+    def by_likelihood(self) -> bool:
+        """Whether the laws are trained on the likelihood, or only through the density network, as in the paper."""
+        return self.evidence.enabled and self.loss.evidence > 0
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         return self.build(self.model_dump(), changes)

@@ -18,7 +18,7 @@ def rounded(values: np.ndarray, digits: int = 7) -> np.ndarray:
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, defer_build=True, ser_json_bytes="base64", val_json_bytes="base64")
 
     def write(self, path: Path) -> None:
         """Write the file whole or not at all."""

@@ -5,34 +5,27 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from cellpde.analysis.pooling import by_condition, compare, pool, trusted
-from cellpde.analysis.record import Difference, Law, Pooled, Replicate
-from cellpde.analysis.verdicts import rms
+from cellpde.analysis.predict import Prediction, predict
+from cellpde.analysis.record import FORMAT, Findings, Law, Pooled, Replicate
 from cellpde.config import Settings
 from cellpde.errors import CellpdeError
 from cellpde.io.conditions import choose_control
+from cellpde.output import staged
 from cellpde.provenance import combined_hash, git_commit
-from cellpde.records import Failure, Record
+from cellpde.records import Failure
+from cellpde.report.tables import TABLES
+from cellpde.report.text import summary
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from cellpde.analysis.predict import Prediction
 
-FORMAT = 1
-
-
-class Result(Record):
-    format: Literal[1] = 1
-    replicates: list[Replicate]
-    pooled: list[Pooled]
-    differences: list[Difference]
-    failed: list[Failure]
-    settings: dict[str, Any]
-    provenance: dict[str, str]
+class Result(Findings):
+    """The findings, with what a user does with them. Only the methods that draw import Matplotlib."""
 
     @classmethod
     def of(cls, replicates: Sequence[Replicate], failed: Sequence[Failure], settings: Settings, source: str) -> Self:
@@ -42,6 +35,7 @@ class Result(Record):
         control = settings.control if settings.control in groups else choose_control(list(groups), None)
         others = [wells for condition, wells in groups.items() if condition != control]
         return cls(
+            format=FORMAT,
             replicates=list(replicates),
             pooled=[pool(wells) for wells in groups.values()],
             differences=[compare(wells, groups[control], law) for wells in others for law in ("D", "G")],
@@ -74,7 +68,6 @@ class Result(Record):
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Write the folder that `cellpde fit --out` would."""
         from cellpde.report.write import draw_well, write_report
-        from cellpde.workflow.output import staged
 
         with staged(Path(path), "result.json", overwrite) as staging:
             write_report(self, [draw_well(replicate) for replicate in self.replicates], staging.new)
@@ -102,27 +95,8 @@ class Result(Record):
             raise CellpdeError("this result has several conditions; take D and G from one of `.pooled`")
         return self.pooled[0]
 
-    @property
-    def metrics(self) -> dict[str, float]:
-        """Means over the wells. The errors of D and G, RMS over the truth's RMS, are known for simulated data only."""
-        wells = self.replicates
-        values = {
-            "validation_loss": [well.validation_loss.mean() for well in wells],
-            "forecast_over_no_change": [well.check.forecast / (well.check.no_change or 1) for well in wells],
-            "count_error": [well.check.count_error for well in wells],
-        }
-        for name in ("D", "G"):
-            laws = [well.laws[name] for well in wells]
-            values[f"{name}_identified"] = [law.identified for law in laws]
-            values[f"{name}_error"] = [
-                rms(law.mean - law.truth) / (rms(law.truth) or 1) for law in laws if law.truth is not None
-            ]
-        return {name: float(f"{sum(own) / len(own):.4g}") for name, own in values.items() if own}
-
     def table(self, name: str = "equations") -> "pd.DataFrame":
         """One of equations, constants, candidates, curves, counts, checks and differences."""
-        from cellpde.report.tables import TABLES
-
         return _choose(TABLES, name, "table")(self)
 
     def figure(self, name: str = "laws", replicate: str | int | None = None) -> "Figure":
@@ -133,15 +107,11 @@ class Result(Record):
             return overview(self)
         return _choose(WELL_FIGURES, name, "figure")(self[replicate or 0])
 
-    def predict(self, hours: float, replicate: str | int = 0, frame: int = -1) -> "Prediction":
+    def predict(self, hours: float, replicate: str | int = 0, frame: int = -1) -> Prediction:
         """Solve a replicate's laws forward from one of its frames."""
-        from cellpde.analysis.predict import predict
-
         return predict(self[replicate], hours, frame)
 
     def __str__(self) -> str:
-        from cellpde.report.text import summary
-
         return summary(self)
 
     __repr__ = __str__

@@ -1,11 +1,12 @@
 """Seconds spent on each kind of work, summed over processes and threads."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import perf_counter
+from typing import Any
 
-SECONDS: defaultdict[str, float] = defaultdict(float)
+SECONDS: Any = Counter()
 
 
 @contextmanager

@@ -5,25 +5,21 @@ import pytest
 from scipy import stats
 
 from cellpde import CellpdeError
-from cellpde.analysis.evaluate import evaluate
 from cellpde.analysis.pooling import Mean, compare, pool
 from cellpde.analysis.predict import predict
 from cellpde.analysis.record import Draws
 from cellpde.config import Settings
 from cellpde.io.conditions import choose_control
 from cellpde.io.well import Well
-from cellpde.likelihood.measure import measure
 from cellpde.simulation.scenario import Scenario
-from cellpde.symbolic.find import find_equations
-from cellpde.training.train import train
+from cellpde.workflow.steps import analyse
 
-SETTINGS = Settings.build({"trainer": {"splits": 1, "max_epochs": 1}})
+SETTINGS = Settings.build({"symbolic": {"searches": 1, "iterations": 2}})
 CONSTANT = Scenario("constant", seeding="scratch", frames=16, hours=60)
 
 
 def learn(well):
-    [trained] = train(well, SETTINGS, measure(well, SETTINGS.evidence, 0))
-    return evaluate(well, trained, find_equations(trained, SETTINGS), SETTINGS)
+    return analyse(well, SETTINGS)[0]
 
 
 @pytest.fixture(scope="module")

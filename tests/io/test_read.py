@@ -5,12 +5,12 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from cellpde.data import refusal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cellpde.config import Data
 from cellpde.errors import CellpdeError
+from cellpde.io import refusal
 from cellpde.io.read import read_wells
 
 ROWS = [(10.5, 20.25, 0), (1200.5, 900, 0), (30, 40, 1), (700.125, 500, 1), (5, 1000, 1), (1410, 1050, 3)]

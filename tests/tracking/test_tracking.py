@@ -32,18 +32,24 @@ def test_the_experiment_each_replicate_and_each_split_have_a_run(runs, result):
     assert len(runs) == 1 + 4 + 8 and {run.info.status for run in runs.values()} == {"FINISHED"}
     assert [run.data.tags["mlflow.parentRunId"] for run in (well, split)] == [root.info.run_id, well.info.run_id]
     assert root.data.tags["data_hash"] == result.provenance["data_hash"]
-    assert split.data.params["trainer.max_epochs"] == "3"
+    assert split.data.params["trainer.patience"] == "2"
     assert well.data.tags["G"] == str(result["_b"].G)
     assert sum(json.loads(artifact(well, "equations/G.json").read_text())["template_counts"].values()) > 1
     client, _ = connect(Tracking())
     curve = [point.value for point in client.get_metric_history(split.info.run_id, "validation/pde")]
-    np.testing.assert_allclose(curve, result["_b"].networks.history.validation[:, 1, 1])
+    np.testing.assert_allclose(curve, result["_b"].networks.history.validation[: len(curve), 1, 1])
+    assert len(curve) == split.data.metrics["epochs"]
     assert {"training/data", "D/middle_density", "G/low_density"} <= split.data.metrics.keys()
 
 
 def test_a_moved_store_keeps_its_artifacts(runs, tmp_path):
     report = artifact(runs["cells.csv"], "report.html")
     assert report.is_relative_to(tmp_path) and report.is_file()
+
+
+def test_a_replicates_model_returns_the_reported_curves(runs, result):
+    well, model = result["_b"], mlflow.pyfunc.load_model(str(artifact(runs["_b"], "model")))
+    np.testing.assert_allclose(model.predict(pd.DataFrame({"u": well.u})).T, [well.D.mean, well.G.mean], 1e-4, 1e-6)
 
 
 def test_models_load_back(runs, result):

@@ -2,72 +2,84 @@
 
 import numpy as np
 
-from cellpde.analysis.record import Check
-from cellpde.analysis.verdicts import rms
+from cellpde.analysis.record import Check, rms
+from cellpde.estimate.bands import spline_laws
+from cellpde.estimate.record import Estimate
 from cellpde.io.well import Well
-from cellpde.likelihood.basis import DIFFUSION, GROWTH, Basis, rate_factor
 from cellpde.likelihood.frames import Frames
-from cellpde.likelihood.record import Evidence
-from cellpde.physics.solver import durations, regrid, solve
+from cellpde.likelihood.unknowns import SAMPLES
+from cellpde.physics.domain import regrid
+from cellpde.physics.laws import Curves
+from cellpde.physics.solver import FINE_STEPS, Diverged, durations, solve
 
-COUNT_MISS = 0.1  # RMS, relative
+WORSE, NEGLIGIBLE = 1.15, 0.01  # a forecast fails at this times the error of no change, plus this share of the density
+COUNT_MISS, COUNT_CHANCE = 0.1, 2.0  # the RMS share by which counts may be missed, or so many times 1/√N
+FEWEST = 0.05  # counts below this share of the largest are judged against that share
 PATTERN_SHARE, PATTERN_SCORE = 0.25, 4.5  # of the one-step errors that recur, and how many standard errors that is
 PATTERN_SIZE = 0.04  # of the mean density: a pattern smaller than this matters little
+PATTERN_BINS, PATTERN_STEPS = 16, 40  # it is sought on at most so many bins a side, and intervals
 
 
-def solve_well(well: Well, start: np.ndarray, intervals: np.ndarray, u: np.ndarray, laws: np.ndarray) -> np.ndarray:
-    """A solve on the bins of `start`, handed back on the well's. `laws` holds D and G at the densities `u`."""
-    return regrid(solve(start, np.divide(well.size, start.shape), intervals, u, *laws), well.u.shape[:2])
+def solve_well(
+    well: Well, laws: Curves, start: np.ndarray, intervals: np.ndarray, steps: int = FINE_STEPS
+) -> np.ndarray:
+    """A solve on the bins of `start`, handed back on the well's. It is NaN if it runs away."""
+    try:
+        return regrid(solve(laws, start, well.size, intervals, steps), well.u.shape[:2])
+    except Diverged:
+        return np.full((*well.u.shape[:2], len(intervals) + 1), np.nan)
 
 
-def check_model(well: Well, evidence: Evidence, counts: np.ndarray) -> tuple[Check, np.ndarray]:
-    """The check, and the forecast of the held-out frames. `counts` are those of the closed forms."""
+def check_model(well: Well, estimate: Estimate, symbolic: np.ndarray) -> tuple[Check, np.ndarray]:
+    """The check, and the forecast of the last frames. `symbolic` is the solve with the closed forms."""
     frames, known = Frames.from_grid(well), well.frames_before_forecast
-    fine, basis, u = frames.for_solver(), Basis(evidence.top), np.linspace(0, evidence.top, 100)
+    fine, held = frames.for_solver(), well.u[..., known:]
 
-    def forecast(unknowns: np.ndarray) -> np.ndarray:
-        laws = np.array([basis.diffusion(u) @ unknowns[DIFFUSION], basis.growth(u) @ unknowns[GROWTH]])
-        intervals = durations(well.t, rate_factor(well.t, unknowns))[known - 1 :]
-        return solve_well(well, fine.u[..., known - 1], intervals, u, laws)[..., 1:]
+    def forecast(laws: Curves, rate_factor: np.ndarray | None) -> np.ndarray:
+        return solve_well(well, laws, fine.u[..., known - 1], durations(well.t, rate_factor)[known - 1 :])[..., 1:]
 
-    ours, held = forecast(evidence.early), well.u[..., known:]
-    error, still, fisher = (rms(held - f) for f in (ours, frames.u[..., known - 1 : known], forecast(evidence.fisher)))
-    seen = well.count(well.u)
-    count_error = rms((counts - seen) / np.maximum(seen, 0.05 * seen.max()))
+    def miss(field: np.ndarray) -> float:
+        return rms(held - np.nan_to_num(field))
+
+    if evidence := estimate.evidence:
+        (D, G), top = evidence.laws.values(), evidence.top
+        ours = forecast(
+            spline_laws(top, D.without_forecast, G.without_forecast, top * SAMPLES), evidence.early_rate_factor
+        )
+        fisher = miss(forecast(spline_laws(top, D.fisher_kpp, G.fisher_kpp, top * SAMPLES), None))
+    else:
+        ours, fisher = forecast(estimate.curves, None), None
+    error, still, seen = miss(ours), miss(frames.u[..., known - 1 : known]), well.count(well.u)
+    count_error = rms((well.count(np.nan_to_num(symbolic)) - seen) / np.maximum(seen, FEWEST * seen.max()))
     chance = 1 / np.sqrt(max(seen.min(), 1)) if well.cells else 0
 
     problems = []
-    if error > 1.15 * still + 0.01 * rms(held):
+    if error > WORSE * still + NEGLIGIBLE * rms(held):
         problems.append(f"it forecasts the last frames worse than no change does ({error:.3g} against {still:.3g})")
-    if count_error > max(COUNT_MISS, 2 * chance):
+    if np.isnan(symbolic).any():
+        problems.append("solved from the first frame, it runs away")
+    elif count_error > max(COUNT_MISS, COUNT_CHANCE * chance):
         problems.append(f"solved from the first frame, it misses the cell counts by {count_error:.0%}")
-    if share := _recurring(well, evidence, fine, u):
+    if share := _recurring(well, estimate, fine):
         problems.append(
             f"{share:.0%} of its error recurs in the same places, as with flow, attraction or a fixed object"
         )
-    check = Check(
-        held_out=held.shape[-1],
-        forecast=error,
-        no_change=still,
-        fisher_kpp=fisher,
-        count_error=count_error,
-        problems=problems,
-    )
-    return check, ours
+    errors = {"forecast": error, "no_change": still, "fisher_kpp": fisher, "count_error": count_error}
+    return Check.model_validate(errors | {"held_out": held.shape[-1], "problems": problems}), ours
 
 
-def _recurring(well: Well, evidence: Evidence, fine: Frames, u: np.ndarray) -> float:
+def _recurring(well: Well, estimate: Estimate, fine: Frames) -> float:
     """The share of the one-step errors that comes back two steps later; zero unless it is large and beyond chance.
 
     Errors one step apart share a frame and so its noise; those two apart share nothing if the model is right.
     """
-    (D, G), intervals = np.median(evidence.curves(u), 1), durations(well.t, evidence.rate_factor)[:40]
+    laws, intervals = estimate.curves, durations(well.t, estimate.rate_factor)[:PATTERN_STEPS]
     if len(intervals) < 3:
         return 0.0
-    steps = [solve(fine.u[..., k], fine.spacing, intervals[k : k + 1], u, D, G, 4) for k in range(len(intervals))]
-    errors = well.u[..., 1 : len(steps) + 1] - regrid(np.stack([step[..., 1] for step in steps], -1), well.u.shape[:2])
+    steps = [solve_well(well, laws, fine.u[..., k], intervals[[k]], 1)[..., 1] for k in range(len(intervals))]
+    errors = well.u[..., 1 : len(steps) + 1] - np.nan_to_num(np.stack(steps, -1))
     errors = np.nan_to_num(errors - np.nanmean(errors, (0, 1)))
-    errors = regrid(errors, np.minimum(errors.shape[:2], 16).tolist())
+    errors = regrid(errors, np.minimum(errors.shape[:2], PATTERN_BINS).tolist())
     echo = errors[..., 2:] * errors[..., :-2]
     share = echo.mean() / (np.mean(errors**2) + 1e-300)
     large = share > PATTERN_SHARE and echo.mean() > (PATTERN_SIZE * fine.mean.mean()) ** 2

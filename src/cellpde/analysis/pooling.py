@@ -6,17 +6,16 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from cellpde.analysis.evaluate import law_of
-from cellpde.analysis.record import UNITS, Difference, Law, Pooled, Replicate
-from cellpde.analysis.verdicts import Verdict, rms
-from cellpde.likelihood.record import LawEvidence
+from cellpde.analysis.record import UNITS, Z90, Difference, Law, Pooled, Replicate, rms
+from cellpde.analysis.verdicts import Verdict, law_of
 from cellpde.symbolic import known
 from cellpde.symbolic.record import ClosedForm
-from cellpde.symbolic.supported import Judge, by_evidence
+from cellpde.symbolic.selection import Judge, simplest
 
 SHARED = 0.5  # the share of a well's own error that is the method's, so that more wells do not average it away
 DISTORTION = 0.15  # of a difference: the method's own error differs between laws, so it does not cancel whole
 SIGNIFICANT = 0.01
+FORM_SLACK = 0.03  # of its size: a pooled closed form may miss the curve by this, however narrow the band
 LINEAR = 0.15  # the largest spread of log D that is treated as linear
 Name = Literal["D", "G"]
 
@@ -35,7 +34,7 @@ class Mean(NamedTuple):
         scatter = (w * (y - np.average(y, 0, w)) ** 2).sum(0)
         w = 1 / (within + np.maximum(scatter - freedom, 0) / (w.sum(0) - (w * w).sum(0) / w.sum(0)))
         value = np.average(y, 0, w)
-        least = (1.645 / stdtrit(freedom, 0.95)) ** 2  # wells that agree by luck prove no more than their own bands
+        least = (Z90 / stdtrit(freedom, 0.95)) ** 2  # wells that agree by luck prove no more than their own bands
         return cls(value, np.sqrt(np.maximum((w * (y - value) ** 2).sum(0) / freedom, least) / w.sum(0)), freedom)
 
 
@@ -47,8 +46,8 @@ def by_condition(replicates: Sequence[Replicate]) -> dict[str, list[Replicate]]:
 
 
 def trusted(wells: list[Replicate]) -> list[Replicate]:
-    """Without the wells that fail the check on the model, if they are the exception."""
-    passed = [well for well in wells if not well.check.problems]
+    """Without the wells that fail a check, if they are the exception."""
+    passed = [well for well in wells if not well.warnings]
     return passed if 2 * len(passed) > len(wells) else wells
 
 
@@ -76,7 +75,7 @@ def _pooled_law(wells: Sequence[Replicate], name: str, u: np.ndarray) -> Law:
     back = np.exp if name == "D" else np.asarray
     draws = _draws(wells, name, u)
     mean, shared = Mean.of(draws), SHARED * np.median([own.std(0) for own in draws], 0)
-    half = np.hypot(stdtrit(mean.freedom, 0.95) * mean.error, 1.645 * shared)
+    half = np.hypot(stdtrit(mean.freedom, 0.95) * mean.error, Z90 * shared)
     count = sum(law.identified for law in laws)
     verdict: Verdict = {
         "mean": back(mean.value),
@@ -98,7 +97,7 @@ def _pooled_law(wells: Sequence[Replicate], name: str, u: np.ndarray) -> Law:
     nodes = np.linspace(0, len(u) - 1, 12).astype(int)
     deviations = np.concatenate([own[:, nodes] for own in draws]) - mean.value[nodes]
     u_max = max(well.u_max for well in wells)
-    closed = _closed_form(name, u[nodes], back(mean.value[nodes]), half[nodes] / 1.645, deviations, u_max)
+    closed = _closed_form(name, u[nodes], back(mean.value[nodes]), half[nodes] / Z90, deviations, u_max)
     truths = [np.interp(u, well.u, law.truth) for well, law in zip(wells, laws) if law.truth is not None]
     return law_of(verdict, closed, _inside(wells, u, truths) if len(truths) == len(wells) else None)
 
@@ -112,14 +111,13 @@ def _closed_form(
     name: str, u: np.ndarray, centre: np.ndarray, spread: np.ndarray, deviations: np.ndarray, u_max: float
 ) -> ClosedForm:
     """The simplest known form within the `spread` about the `centre`, whose errors go together as the wells' do."""
-    identity, doubt = np.eye(len(u)), np.zeros(len(u))
-    if name == "D":  # its spread is a factor; taken as linear, a wide one would let a form shrink to nothing
-        spread, doubt = centre * np.minimum(spread, LINEAR), centre * np.sqrt(np.maximum(spread**2 - LINEAR**2, 0))
     errors = deviations * spread / (np.sqrt(np.mean(deviations**2, 0)) + 1e-300)
-    information = np.linalg.inv(errors.T @ errors / len(errors) + (0.03 * rms(centre) + 1e-12) ** 2 * identity)
-    evidence = LawEvidence(draws=centre + errors, information=information, pull=information @ centre, doubt=doubt)
-    forms = known.DIFFUSION if name == "D" else known.GROWTH
-    return by_evidence(Judge(evidence, identity, u / u_max, np.ones(len(u)), u_max, name == "D"), forms, [])
+    draws = centre * np.exp(errors) if name == "D" else centre + errors
+    if name == "D":  # its spread is a factor; taken as linear, a wide one would let a form shrink to nothing
+        errors = errors * centre * np.minimum(1, LINEAR / spread)
+    covariance = errors.T @ errors / len(errors) + (FORM_SLACK * rms(centre) + 1e-12) ** 2 * np.eye(len(u))
+    root = np.linalg.inv(np.linalg.cholesky(covariance))
+    return simplest(Judge(u, centre, draws, root, np.ones(len(u)), u_max, name == "D"), known.FORMS[name], [])
 
 
 def compare(wells: Sequence[Replicate], controls: Sequence[Replicate], name: Name) -> Difference:
@@ -143,7 +141,7 @@ def compare(wells: Sequence[Replicate], controls: Sequence[Replicate], name: Nam
     change, error = float(treated.value - control.value), float(np.hypot(treated.error, control.error))
     freedom = error**4 / sum(mean.error**4 / mean.freedom for mean in (treated, control))  # Welch's
     p_value = float(2 * stdtr(freedom, -abs(change) / error))
-    ends = change + np.hypot(stdtrit(freedom, 0.95) * error, 1.645 * DISTORTION * change) * np.array([0, -1, 1])
+    ends = change + np.hypot(stdtrit(freedom, 0.95) * error, Z90 * DISTORTION * change) * np.array([0, -1, 1])
     estimate, lower, upper = np.exp(ends) if name == "D" else ends
     size = f"D is {estimate:.2f} times the control's ({lower:.2f} to {upper:.2f})"
     if name == "G":

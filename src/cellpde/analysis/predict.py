@@ -5,13 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cellpde.analysis.record import QUANTILES, Replicate
+from cellpde.analysis.record import QUANTILES, Z90, Replicate
 from cellpde.errors import CellpdeError
 from cellpde.io.well import Well
 from cellpde.likelihood.frames import Frames
+from cellpde.physics.laws import Curves
 from cellpde.physics.solver import durations, solve
 
-SOLVES, TIMES, LONGEST = 24, 13, 50  # the horizon is at most this many times the experiment
+SOLVES, TIMES, STEPS = 24, 13, 24  # draws of the laws, times in the table, and each solve's least steps
+LONGEST = 50  # the horizon is at most this many times the experiment
+MISFIT_GROWTH = 3  # the fit's own miss of the counts builds up over this fraction of the experiment, inverted
+BEYOND = 1.1  # a density this many times the data's calls for a warning
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +40,7 @@ def predict(replicate: Replicate, hours: float, frame: int = -1, start: Well | N
     intervals = durations(t, None if start else np.interp(t, replicate.t, replicate.rate_factor))
 
     def run(laws: np.ndarray, scale: float = 1.0) -> np.ndarray:
-        return solve(scale * fine.u[..., 0], fine.spacing, intervals, replicate.draws.u, laws[0], laws[1], 24)
+        return solve(Curves(replicate.draws.u, *laws), scale * fine.u[..., 0], fine.size, intervals, STEPS)
 
     draws, area = replicate.draws.laws, fine.spacing.prod()
     u = run(middle := np.median(draws, 1))
@@ -45,12 +49,12 @@ def predict(replicate: Replicate, hours: float, frame: int = -1, start: Well | N
     # A cell born by chance counts later by as much as the solve remembers an extra cell.
     memory = np.maximum((run(middle, 1.01).sum((0, 1)) * area - cells) / (0.01 * cells[0]), 1e-9)
     chance = memory**2 * np.cumsum(np.abs(np.diff(cells, prepend=cells[0])) / memory**2)
-    misfit = replicate.check.count_error**2 * np.minimum(3 * (t - t[0]) / span, 1)
+    misfit = replicate.check.count_error**2 * np.minimum(MISFIT_GROWTH * (t - t[0]) / span, 1)
     spread = np.sqrt(np.log(np.maximum(solved, 1e-300)).var(0) + np.minimum(chance / cells**2, 4) + misfit)
-    lower, upper = cells * np.exp(np.outer([-1.645, 1.645], spread))
+    lower, upper = cells * np.exp(np.outer([-Z90, Z90], spread))
 
     notes = [f"{name} is not identified. {law.reason}" for name, law in replicate.laws.items() if not law.identified]
-    notes += [f"Reaction-diffusion does not describe this well: {problem}." for problem in replicate.check.problems]
-    if (reached := np.quantile(u[..., -1], QUANTILES[-1])) > 1.1 * max(replicate.draws.u[-1], replicate.u[-1]):
+    notes += replicate.warnings
+    if (reached := np.quantile(u[..., -1], QUANTILES[-1])) > BEYOND * max(replicate.draws.u[-1], replicate.u[-1]):
         notes.append(f"The density reaches {reached:.0f} cells/mm², beyond the data, so the band may be too narrow.")
     return Prediction(pd.DataFrame({"t": t, "cells": cells, "lower": lower, "upper": upper}), u, notes)

@@ -1,18 +1,26 @@
 """The parts of a result. Everything is in mm, days and cells/mm², and every interval holds 90%."""
 
-from typing import Literal
+from typing import Any, Final, Literal
 
 import numpy as np
 import sympy as sp
 
+from cellpde.binn.record import Ensemble
 from cellpde.errors import CellpdeError
-from cellpde.records import Array, Record
+from cellpde.estimate.record import Diagnostics
+from cellpde.records import Array, Failure, Record
 from cellpde.symbolic import expressions
 from cellpde.symbolic.record import Candidate, Constant
-from cellpde.training.record import Ensemble
 
 UNITS = {"D": "mm²/day", "G": "1/day"}
 QUANTILES = (0.05, 0.5, 0.95)
+Z90 = 1.645  # standard deviations to either end of a 90% interval
+MISFIT = "Reaction-diffusion does not describe this well"
+FORMAT: Final = 2  # 1 has no diagnostics, and laws that are not its networks'
+
+
+def rms(values: np.ndarray) -> float:
+    return float(np.sqrt(np.nanmean(np.square(values))))
 
 
 class Law(Record):
@@ -89,7 +97,7 @@ class Check(Record):
     held_out: int  # how many of the last frames
     forecast: float
     no_change: float
-    fisher_kpp: float
+    fisher_kpp: float | None  # None without a likelihood, when the forecast's laws saw every frame
     count_error: float  # the RMS relative miss of the closed forms' counts
     problems: list[str]
 
@@ -112,11 +120,18 @@ class Replicate(Laws):
     counts: Counts
     validation_loss: Array
     notes: list[str]
+    diagnostics: Diagnostics = Diagnostics()
     check: Check
     draws: Draws
     maps: Maps
     networks: Ensemble
     data_hash: str
+
+    @property
+    def warnings(self) -> list[str]:
+        """What must be known before its laws are believed."""
+        kinds = {"The fit failed": self.diagnostics.problems, MISFIT: self.check.problems}
+        return [f"{kind}: {'; '.join(problems)}." for kind, problems in kinds.items() if problems]
 
 
 class Pooled(Laws):
@@ -135,3 +150,32 @@ class Difference(Record):
     p_value: float | None = None
     differs: bool = False
     statement: str
+
+
+class Findings(Record):
+    """What result.json holds."""
+
+    format: Literal[1, 2]
+    replicates: list[Replicate]
+    pooled: list[Pooled]
+    differences: list[Difference]
+    failed: list[Failure]
+    settings: dict[str, Any]
+    provenance: dict[str, str]
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """Means over the wells. The errors of D and G, RMS over the truth's RMS, are known for simulated data only."""
+        wells = self.replicates
+        values = {
+            "validation_loss": [well.validation_loss.mean() for well in wells],
+            "forecast_over_no_change": [well.check.forecast / (well.check.no_change or 1) for well in wells],
+            "count_error": [well.check.count_error for well in wells],
+        }
+        for name in ("D", "G"):
+            laws = [well.laws[name] for well in wells]
+            values[f"{name}_identified"] = [law.identified for law in laws]
+            values[f"{name}_error"] = [
+                rms(law.mean - law.truth) / (rms(law.truth) or 1) for law in laws if law.truth is not None
+            ]
+        return {name: float(f"{sum(own) / len(own):.4g}") for name, own in values.items() if own}

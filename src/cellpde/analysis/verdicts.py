@@ -4,32 +4,48 @@ from typing import Any
 
 import numpy as np
 
-from cellpde.analysis.record import QUANTILES, UNITS
+from cellpde.analysis.record import MISFIT, QUANTILES, UNITS, Z90, Law, rms
+from cellpde.estimate.bands import draws_about
+from cellpde.estimate.record import Estimate
 from cellpde.io.well import Well
-from cellpde.likelihood.record import Evidence
+from cellpde.records import rounded
+from cellpde.symbolic.record import ClosedForm
 
 WIDEST = 0.6  # the half-width of an identified law's band, over the law's RMS size
 AGREEMENT = 0.25  # how far, in the same measure, a curve may lie outside the band that confirms it
+NO_GROWTH = 0.5  # a G near zero is judged against the rate that would change the counts by this much over the film
+CROSSING = 0.7  # a D above this share of the fastest that the frames could show is only a lower bound
+STILL = 0.01  # of a bin: cells that walk less than this in the whole film do not move measurably
+INFORMATIVE = 4.0  # a band that spans more than this factor has the prior's lower end, not the data's
 Verdict = dict[str, Any]  # fields of a Law
 
+NOTHING = "no figure holds"
 SHARPER_D = "Take more frames of a larger field, with steep edges to the cells as at a scratch or a disc."
 SHARPER_G = "Image a larger field, or follow the well for longer, from sparse to confluent."
 
 
-def rms(values: np.ndarray) -> float:
-    return float(np.sqrt(np.nanmean(np.square(values))))
+def verdicts(estimate: Estimate, well: Well) -> list[Verdict]:
+    """For D and G. Laws that were learned without the likelihood have it as a cross-check, if at all."""
+    both = _by_likelihood(estimate, well) if estimate.evidence else (None, None)
+    if not estimate.by_likelihood:
+        both = tuple(map(_over_splits, estimate.reported[1:], estimate.networks.laws, both, (0, -np.inf)))
+    if problems := estimate.diagnostics.problems:
+        failed = {"identified": False, "reason": f"The fit failed: {'; '.join(problems)}.", "advice": ""}
+        return [own | failed | {"bound": NOTHING * estimate.by_likelihood} for own in both]
+    return list(both)
 
 
-def verdicts(evidence: Evidence, u: np.ndarray, well: Well) -> tuple[Verdict, Verdict]:
-    """For D and G at the densities `u`."""
-    diffusion, growth = (
-        dict(zip(("lower", "mean", "upper"), np.quantile(d, QUANTILES, 0))) for d in evidence.curves(u)
-    )
+def _by_likelihood(estimate: Estimate, well: Well) -> tuple:
+    evidence, (u, *draws) = estimate.evidence, draws_about(estimate, estimate.reported)
+    assert evidence
+    diffusion, growth = (dict(zip(("lower", "mean", "upper"), np.quantile(own, QUANTILES, 0))) for own in draws)
+    if estimate.by_likelihood:
+        _, diffusion["mean"], growth["mean"] = estimate.reported
     # G is judged where a typical cell lives, and a G near zero by what it would do over the experiment.
     occupied = well.u[well.u > 0]
     widths = np.interp(occupied, u, growth["upper"] - growth["lower"])
     typical = np.quantile(widths, 0.5, weights=occupied, method="inverted_cdf")
-    growth = _by_width(growth, "G", typical / 2 / max(rms(growth["mean"]), 0.5 / np.ptp(well.t)), SHARPER_G)
+    growth = _by_width(growth, "G", typical / 2 / max(rms(growth["mean"]), NO_GROWTH / np.ptp(well.t)), SHARPER_G)
     fastest = evidence.fastest_diffusion
     if not evidence.memory:
         return diffusion | {
@@ -40,7 +56,7 @@ def verdicts(evidence: Evidence, u: np.ndarray, well: Well) -> tuple[Verdict, Ve
             "advice": "Image the same living cells in every frame and more often, or seed a scratch or a disc.",
             "bound": f"anything from 0 to over {fastest:.2g} {UNITS['D']}",
         }, growth
-    if diffusion["mean"].mean() > 0.7 * fastest:
+    if diffusion["mean"].mean() > CROSSING * fastest:
         return diffusion | {
             "upper": np.maximum(diffusion["upper"], 10 * fastest),
             "identified": False,
@@ -48,7 +64,7 @@ def verdicts(evidence: Evidence, u: np.ndarray, well: Well) -> tuple[Verdict, Ve
             "advice": "Take frames more often, or image a larger field.",
             "bound": f"above {diffusion['lower'].min():.2g} {UNITS['D']}",
         }, growth
-    if diffusion["upper"].max() < (least := (0.01 * well.spacing.min()) ** 2 / np.ptp(well.t)):
+    if diffusion["upper"].max() < (least := (STILL * well.spacing.min()) ** 2 / np.ptp(well.t)):
         return diffusion | {
             "lower": np.zeros_like(u),
             "upper": np.full_like(u, least),
@@ -62,9 +78,9 @@ def verdicts(evidence: Evidence, u: np.ndarray, well: Well) -> tuple[Verdict, Ve
     if not diffusion["identified"]:
         lower, upper = diffusion["lower"], diffusion["upper"]
         diffusion["bound"], best = f"below {upper.max():.2g} {UNITS['D']}", (lower / upper).argmax()
-        if upper[best] < 4 * lower[best]:
+        if upper[best] < INFORMATIVE * lower[best]:
             diffusion["bound"] += f", and {lower[best]:.2g} to {upper[best]:.2g} at {u[best]:.0f} cells/mm²"
-        else:  # the lower end of so wide a band is the prior's, not the data's
+        else:
             diffusion["lower"] = np.zeros_like(u)
     return diffusion, growth
 
@@ -85,19 +101,20 @@ def refuted(verdict: Verdict) -> Verdict:
     """Of a law whose equation fails the check on the model."""
     return verdict | {
         "identified": False,
-        "reason": "Reaction-diffusion does not describe this well, so its band cannot be trusted.",
+        "reason": f"{MISFIT}, so its band cannot be trusted.",
         "advice": "Look at the residual maps and the counts for a bad frame, debris, flow or a change of conditions.",
-        "bound": "no figure holds",
+        "bound": NOTHING,
     }
 
 
-def over_splits(mean: np.ndarray, splits: np.ndarray, measured: Verdict, floor: float = -np.inf) -> Verdict:
+def _over_splits(mean: np.ndarray, splits: np.ndarray, measured: Verdict | None, floor: float) -> Verdict:
     """The paper's band for the networks' law, which counts as identified if the `measured` law confirms it."""
-    spread = 1.645 * splits.std(0)
-    miss = rms(mean - mean.clip(measured["lower"], measured["upper"])) / rms(measured["mean"])
-    if not measured["identified"]:
+    spread = Z90 * splits.std(0)
+    if not measured:
+        reason, advice = "No likelihood confirms it: that is off, or broke down.", "Use the default settings."
+    elif not measured["identified"]:
         reason, advice = measured["reason"], measured["advice"]
-    elif miss > AGREEMENT:
+    elif (miss := rms(mean - mean.clip(measured["lower"], measured["upper"])) / rms(measured["mean"])) > AGREEMENT:
         reason, advice = (
             f"It lies {miss:.0%} outside the band that the default method finds.",
             "Use the default preset.",
@@ -112,3 +129,16 @@ def over_splits(mean: np.ndarray, splits: np.ndarray, measured: Verdict, floor: 
         "reason": f"{reason} Its band is the spread over splits, which is not a calibrated interval.",
         "advice": advice,
     }
+
+
+def law_of(verdict: Verdict, closed: ClosedForm, truth: np.ndarray | None) -> Law:
+    chosen, cited = closed.chosen, not verdict.get("bound")
+    verdict = verdict | {name: rounded(verdict[name]) for name in ("mean", "lower", "upper")}
+    return Law(
+        **verdict,
+        expression=chosen.expression,
+        form=chosen.name if cited else "",
+        constants=chosen.constants if cited else [],
+        candidates=closed.candidates if cited else [],
+        truth=None if truth is None else rounded(truth),
+    )

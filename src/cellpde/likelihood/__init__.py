@@ -1,1 +1,1 @@
-"""Wells to evidence: what the frames say about D and G, and how firmly. No torch."""
+"""How well laws predict the frames: noise models, and the likelihood that they give, in blocks."""

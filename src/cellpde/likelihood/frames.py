@@ -9,10 +9,14 @@ from scipy.fft import dctn, idctn
 from scipy.ndimage import distance_transform_edt, gaussian_filter
 
 from cellpde.io.well import Well, bin_cells
-from cellpde.physics.solver import regrid
+from cellpde.physics.domain import regrid
 
 OVERSAMPLING = 4  # cells are binned this much finer than the modes that are kept, so that little is aliased
-SOLVER_BINS = 2500
+SOLVER_BINS, PROFILE_BINS, MOST_SPLIT = 2500, 240, 3  # a solve's bins: enough to give a front room, and no more
+ERASED = 30  # a D of (field)²/(ERASED·interval) leaves exp(-π²/30) of the longest wave, and little of any other
+EMPTIEST = 0.01  # a frame's mean density is kept above this share of the well's, since variances scale with it
+ECHO_SCORE, FIRST_ECHO_SCORE, SAME_SCORE = 4.5, 6.0, 3.5  # standard errors; several sets of modes are tried for each
+ROUGHNESS = (0.5, 3.0)  # a grid whose short waves have this share of Poisson's variance may be of counted cells
 MODE_FAMILIES = (np.s_[1:, 1:], np.s_[1:, :1], np.s_[:1, 1:])  # apart, since a scratch has all its power on one axis
 
 
@@ -51,10 +55,10 @@ class Frames:
         return replace(self, u=regrid(self.u, shape.tolist()), seen=regrid(self.seen * 1.0, shape.tolist()) > 0.5)
 
     def for_solver(self) -> Self:
-        """The frames on bins split up to three times, so that a front has room, or merged where they are many."""
+        """The frames on bins that are split, so that a front has room, or merged where they are many."""
         shape = np.array(self.shape)
-        room = (SOLVER_BINS / shape.prod()) ** 0.5 if shape.min() > 1 else SOLVER_BINS**0.7 / shape.max()
-        scale = min(int(room), 3) or 1 / np.ceil(0.5 / room)
+        room = (SOLVER_BINS / shape.prod()) ** 0.5 if shape.min() > 1 else PROFILE_BINS / shape.max()
+        scale = min(int(room), MOST_SPLIT) or 1 / np.ceil(0.5 / room)
         return self.on(np.where(shape > 1, np.ceil(shape * scale), 1).astype(int))
 
     @property
@@ -68,7 +72,7 @@ class Frames:
     @property
     def fastest_diffusion(self) -> float:
         """With a larger D, one interval would all but erase any pattern in the field."""
-        return float(max(self.size) ** 2 / np.diff(self.t).mean() / 30)
+        return float(max(self.size) ** 2 / np.diff(self.t).mean() / ERASED)
 
     @cached_property
     def modes(self) -> np.ndarray:
@@ -82,29 +86,35 @@ class Frames:
 
     @cached_property
     def mean(self) -> np.ndarray:
-        """Each frame's mean density, kept above zero."""
-        return np.maximum(self.u.mean((0, 1)), 1e-2 * np.abs(self.u).mean())
+        return np.maximum(self.u.mean((0, 1)), EMPTIEST * np.abs(self.u).mean())
+
+    @cached_property
+    def waves(self) -> np.ndarray:
+        """(modes, frames), from the longest wave to the shortest, without the mean."""
+        return self.modes.reshape(-1, len(self.t))[np.argsort(self.k2, axis=None)[1:]]
 
     def has_memory(self) -> bool:
-        """Whether the long waves of one frame recur in the next, beyond chance."""
-        order = np.argsort(self.k2, axis=None)[1:]
-        modes = self.modes.reshape(-1, len(self.t))[order]
-        modes = modes / (np.sqrt(np.mean(modes[len(modes) // 2 :] ** 2, 0)) + 1e-6 * self.mean)
-        echoes = [(modes[:count, 1:] * modes[:count, :-1]) for count in (16, 64, 256, 1024, None)]
-        return any(echo.sum() > 4.5 * echo.size**0.5 or echo[:, 0].sum() > 6 * len(echo) ** 0.5 for echo in echoes)
+        """Whether the long waves of one frame recur in the next: Σ zₙ·zₙ₊₁ beyond chance, z in units of the noise."""
+        z = self.waves / (np.sqrt(np.mean(self.waves[len(self.waves) // 2 :] ** 2, 0)) + 1e-6 * self.mean)
+        echoes = [(z[:count, 1:] * z[:count, :-1]) for count in (*4 ** np.arange(2, 6), None)]
+        return any(
+            e.sum() > ECHO_SCORE * e.size**0.5 or e[:, 0].sum() > FIRST_ECHO_SCORE * len(e) ** 0.5 for e in echoes
+        )
 
     def shows_same_cells(self) -> bool:
-        """Whether the long waves change less from frame to frame than fresh samples of cells would."""
-        modes = self.modes.reshape(-1, len(self.t))[np.argsort(self.k2, axis=None)[1:]]
-        counting, growth = self.mean / self.spacing.prod(), np.sqrt(self.mean[1:] / self.mean[:-1])
-        if not self.of_cells:  # a grid can only if it is as rough as counts of cells are
-            roughness = np.median(modes[len(modes) // 2 :] ** 2 / counting) / 0.455
-            if not 0.5 < roughness < 3:
+        """Whether the long waves change less from frame to frame than fresh Poisson samples would.
+
+        For those the scaled change z is standard normal, so exp(-z²) has the mean 1/√3 and the variance 1/√5 - 1/3.
+        """
+        waves, counting = self.waves, self.mean / self.spacing.prod()
+        if not self.of_cells:
+            roughness = np.median(waves[len(waves) // 2 :] ** 2 / counting) / 0.455  # the median of χ²₁
+            if not ROUGHNESS[0] < roughness < ROUGHNESS[1]:
                 return False
             counting = counting * min(roughness, 1)
-        change = (modes[:, 1:] - growth * modes[:, :-1]) ** 2 / (2 * counting[1:])
-        small = np.exp(-change) - 3**-0.5  # of mean 0 and spread 0.34 for fresh samples
-        return any(small[:count].sum() > 3.5 * 0.34 * small[:count].size ** 0.5 for count in (8, 16, 32, 64, 128, 256))
+        z2 = (waves[:, 1:] - np.sqrt(self.mean[1:] / self.mean[:-1]) * waves[:, :-1]) ** 2 / (2 * counting[1:])
+        scores = (np.exp(-z2) - 3**-0.5) / (5**-0.5 - 1 / 3) ** 0.5
+        return any(scores[:count].sum() > SAME_SCORE * scores[:count].size ** 0.5 for count in 2 ** np.arange(3, 9))
 
     def smooth(self, field: np.ndarray, radius: float) -> np.ndarray:
         return gaussian_filter(field, radius / self.spacing, axes=(0, 1))

@@ -1,8 +1,10 @@
 # The protocol of Lavery et al. (2026), arXiv:2604.18548, with the settings of the authors' code.
-evidence:
-  enabled: false
+loss:
+  evidence: 0  # the likelihood only cross-checks the laws
 model:
   density_width: 64
+  diffusion_width: 4
+  growth_width: 4
   rescale: false
 trainer:
   max_epochs: 10000
@@ -12,7 +14,8 @@ trainer:
   batch_size: 38
   collocation: 100
   learning_rate: 0.001
-  schedule: constant
+  density_pace: 1
+  betas: [0.9, 0.999]
 symbolic:
   searches: 10
   iterations: 25

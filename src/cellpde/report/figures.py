@@ -9,12 +9,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cellpde.analysis.record import UNITS, Laws, Replicate
+from cellpde.analysis.record import UNITS, Findings, Laws, Replicate
+from cellpde.binn.record import Ensemble
 from cellpde.report.canvas import COLOURS, DENSITY, logarithmic, plain, row, styled
 from cellpde.report.maps import maps
-from cellpde.result import Result
 from cellpde.symbolic.expressions import evaluate
-from cellpde.training.record import Ensemble
 
 LAWS = [(DENSITY, f"diffusivity D ({UNITS['D']})"), (DENSITY, f"growth rate G ({UNITS['G']})")]
 
@@ -56,7 +55,7 @@ def _edges(wells: Sequence[Replicate]) -> np.ndarray:
 
 
 @styled
-def overview(result: Result) -> Figure:
+def overview(result: Findings) -> Figure:
     """Each well's laws if they are few and of one condition; otherwise each condition's, with its wells behind."""
     figure, (*panels, histogram) = row(*LAWS, (DENSITY, "share of bins"))
     apart = len(result.pooled) == 1 and len(result.replicates) <= 6
@@ -82,9 +81,9 @@ def overview(result: Result) -> Figure:
 def laws(well: Replicate) -> Figure:
     figure, (*panels, counts) = row(*LAWS, ("time (h)", "cells"))
     _bands(panels, well, COLOURS[0], "learned")
-    for axes, law, networks in zip(panels, well.laws.values(), well.networks.laws):
+    for axes, law, splits in zip(panels, well.laws.values(), well.networks.laws):
         if not law.bound:
-            axes.plot(well.u, networks.mean(0), color=COLOURS[2], lw=0.8, label="networks")
+            axes.plot(well.u[::8], splits[:, ::8].T, color=COLOURS[2], lw=0.4)[0].set_label("each split")
             axes.plot(well.u, evaluate(law.expression, well.u), "--", color=COLOURS[1], label="closed form")
     _finish(panels, [well])
     hours, spread = 24 * well.t, well.networks.counts.std(0)
@@ -117,17 +116,18 @@ def density(well: Replicate) -> Figure:
 
 
 @styled
-def training(networks: Ensemble, u: np.ndarray, marks: dict[str, list[int]]) -> Figure:
+def training(networks: Ensemble, u: np.ndarray, marks: dict[str, np.ndarray]) -> Figure:
     """Each split's validation losses, marked at the given epochs, and the first split's laws as they emerge."""
-    figure, panels = row(("epoch", "data loss (validation)"), ("epoch", "PDE loss (validation)"), *LAWS)
     history = networks.history
+    second = 2 if np.nanmax(history.validation[..., 2]) > 0 else 1  # the term that trains the laws
+    titles = ("density loss (validation)", f"{('PDE', 'likelihood')[second - 1]} loss (validation)")
+    figure, panels = row(*(("epoch", title) for title in titles), *LAWS)
     epochs = np.unique(np.geomspace(1, len(history.validation), 150).round().astype(int))
-    for axes, losses in zip(panels[:2], np.moveaxis(history.validation, -1, 0)):
+    for part, axes, losses in zip((0, 1), panels, np.moveaxis(history.validation[..., [0, second]], -1, 0)):
         axes.plot(epochs, losses[epochs - 1], color="0.6", lw=0.6)
         for (label, marked), colour, marker in zip(marks.items(), COLOURS, cycle("os^")):
-            axes.plot(
-                np.add(marked, 1), losses[marked, range(len(marked))], marker, color=colour, mfc="none", label=label
-            )
+            kept = losses[marked[part], range(marked.shape[1])]
+            axes.plot(marked[part] + 1, kept, marker, color=colour, mfc="none", label=label)
         if np.nanmax(losses) > 20 * np.nanmin(losses) > 0:
             logarithmic(axes, "y")
         if epochs[-1] > 100:
@@ -148,5 +148,5 @@ WELL_FIGURES: dict[str, Callable[[Replicate], Figure]] = {
     "laws": laws,
     "maps": maps,
     "density": density,
-    "training": lambda well: training(well.networks, well.u, {"weights kept": well.networks.best_epochs}),
+    "training": lambda well: training(well.networks, well.u, {"weights kept": well.networks.kept_epochs}),
 }

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from cellpde.analysis.record import Findings
 from cellpde.config import flatten
 from cellpde.report import text
 from cellpde.report.canvas import svg
 from cellpde.report.figures import overview
-from cellpde.result import Result
 from cellpde.symbolic.expressions import pretty
 from cellpde.symbolic.record import Candidate
 
@@ -30,9 +30,9 @@ _PAGES.globals["text"] = text
 _PAGES.filters |= {"uri": _data_uri, "pretty": pretty, "by_template": _by_template, "flat": flatten}
 
 
-def page(result: Result, laws: str, figures: Sequence[dict[str, str]]) -> str:
+def page(result: Findings, laws: str, figures: Sequence[dict[str, str]]) -> str:
     return _PAGES.get_template("report.html").render(result=result, laws=laws, figures=figures)
 
 
-def notebook_view(result: Result) -> str:
+def notebook_view(result: Findings) -> str:
     return _PAGES.get_template("answer.html").render(result=result, laws=svg(overview(result)))

@@ -8,8 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from cellpde.analysis.record import UNITS, Difference, Law, Laws, Pooled
-from cellpde.result import Result
+from cellpde.analysis.record import UNITS, Difference, Findings, Law, Laws, Pooled
 
 TEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": "$<$", ">": "$>$"}
 TEX |= {"²": "$^2$", "µ": r"$\mu$", "[": "{[}", "\n": " "} | {sign: f"\\{sign}" for sign in "&%$#_{}"}
@@ -19,12 +18,12 @@ def _who(entry: Laws) -> dict[str, Any]:
     return {"name": entry.name, "condition": entry.condition, "pooled": isinstance(entry, Pooled)}
 
 
-def _each_law(result: Result) -> Iterator[tuple[dict[str, Any], Laws, Law]]:
+def _each_law(result: Findings) -> Iterator[tuple[dict[str, Any], Laws, Law]]:
     for entry in (*result.pooled, *result.replicates):
         yield from ((_who(entry) | {"law": name}, entry, law) for name, law in entry.laws.items())
 
 
-def equations(result: Result) -> pd.DataFrame:
+def equations(result: Findings) -> pd.DataFrame:
     return pd.DataFrame(
         who
         | {"expression": "" if law.bound else law.expression, "unit": UNITS[who["law"]]}
@@ -34,7 +33,7 @@ def equations(result: Result) -> pd.DataFrame:
     )
 
 
-def constants(result: Result) -> pd.DataFrame:
+def constants(result: Findings) -> pd.DataFrame:
     return pd.DataFrame(
         who | {"constant": value.name} | value.model_dump(exclude={"name"})
         for who, _, law in _each_law(result)
@@ -42,7 +41,7 @@ def constants(result: Result) -> pd.DataFrame:
     )
 
 
-def candidates(result: Result) -> pd.DataFrame:
+def candidates(result: Findings) -> pd.DataFrame:
     return pd.DataFrame(
         who
         | {"rank": rank, "count": Counter(other.template for other in law.candidates)[found.template]}
@@ -52,7 +51,7 @@ def candidates(result: Result) -> pd.DataFrame:
     )
 
 
-def curves(result: Result) -> pd.DataFrame:
+def curves(result: Findings) -> pd.DataFrame:
     parts = (
         pd.DataFrame(who | {"u": entry.u} | law.model_dump(include={"mean", "lower", "upper", "identified"}))
         for who, entry, law in _each_law(result)
@@ -60,7 +59,7 @@ def curves(result: Result) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def counts(result: Result) -> pd.DataFrame:
+def counts(result: Findings) -> pd.DataFrame:
     parts = (
         pd.DataFrame({"name": well.name, "t": well.t, "rate_factor": well.rate_factor} | well.counts.model_dump())
         for well in result.replicates
@@ -68,20 +67,21 @@ def counts(result: Result) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def checks(result: Result) -> pd.DataFrame:
+def checks(result: Findings) -> pd.DataFrame:
     return pd.DataFrame(
         {"name": well.name, "validation_loss": well.validation_loss.mean()}
         | well.check.model_dump()
-        | {"problems": "; ".join(well.check.problems)}
+        | {"noise_model": well.diagnostics.noise_model}
+        | {"problems": "; ".join(well.diagnostics.problems + well.check.problems)}
         for well in result.replicates
     )
 
 
-def differences(result: Result) -> pd.DataFrame:
+def differences(result: Findings) -> pd.DataFrame:
     return pd.DataFrame([found.model_dump() for found in result.differences], columns=list(Difference.model_fields))
 
 
-TABLES: dict[str, Callable[[Result], pd.DataFrame]] = {
+TABLES: dict[str, Callable[[Findings], pd.DataFrame]] = {
     table.__name__: table for table in (equations, constants, candidates, curves, counts, checks, differences)
 }
 
@@ -97,7 +97,7 @@ def _inert(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]", value) else value
 
 
-def latex(result: Result) -> str:
+def latex(result: Findings) -> str:
     def escaped(text: str) -> str:
         return "".join(TEX.get(sign, sign) for sign in text)
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from cellpde.analysis.record import UNITS, Law, Laws, Replicate
-from cellpde.result import Result
+from cellpde.analysis.record import UNITS, Findings, Law, Laws
 from cellpde.symbolic.record import Constant
 
 MICRONS = 1e6 / 24  # µm²/h in one mm²/day
@@ -37,21 +36,16 @@ def midpoint(entry: Laws, name: str) -> str:
     return f"at {number(entry.u[k])} cells/mm²: {quantity(law.mean[k], law.lower[k], law.upper[k], UNITS[name])}"
 
 
-def misfit(replicate: Replicate) -> str:
-    problems = replicate.check.problems
-    return f"Reaction-diffusion does not describe this well: {'; '.join(problems)}." if problems else ""
-
-
-def warnings(result: Result) -> list[str]:
+def warnings(result: Findings) -> list[str]:
     """What must be known before any equation is believed."""
-    doubtful = [replicate for replicate in result.replicates if replicate.check.problems]
+    doubtful = [replicate for replicate in result.replicates if replicate.warnings]
     lines = [f"{failure.name} failed, and is left out: {failure.reason}" for failure in result.failed]
     if len(doubtful) > FEW:
-        return [*lines, f"Reaction-diffusion does not describe {len(doubtful)} of the {len(result.replicates)} wells."]
-    return lines + [f"{replicate.name}: {misfit(replicate)}" for replicate in doubtful]
+        return [*lines, f"{len(doubtful)} of the {len(result.replicates)} wells fail their checks; see checks.csv."]
+    return lines + [f"{replicate.name}: {' '.join(replicate.warnings)}" for replicate in doubtful]
 
 
-def summary(result: Result) -> str:
+def summary(result: Findings) -> str:
     wells = result.replicates if len(result.replicates) <= FEW else []
     lines = ["u_t = ∇·(D(u)∇u) + G(u)u, with u in cells/mm²; intervals hold 90%"]
     for well in wells:

@@ -10,8 +10,11 @@ from scipy.ndimage import gaussian_filter
 
 from cellpde.errors import CellpdeError
 from cellpde.io.well import Well
-from cellpde.physics.solver import Law, regrid, solve
+from cellpde.physics.domain import regrid
+from cellpde.physics.laws import Curves
+from cellpde.physics.solver import solve
 
+Law = Callable[[np.ndarray], np.ndarray]
 CAPACITY = 1800.0  # cells/mm²; the laws below are written in U = u / CAPACITY
 
 DIFFUSION: dict[str, Law] = {
@@ -89,7 +92,7 @@ class Scenario:
             lives = self._live(rng, self._draw(rng, start), intervals, u, diffusion, growth)
             cells = tuple(xy[rng.random(len(xy)) < self.detected] for xy in lives)
         else:
-            density = solve(start, np.divide(self.size, start.shape), intervals, u, diffusion, growth)
+            density = solve(Curves(u, diffusion, growth), start, self.size, intervals)
             if self.noise == "grid":
                 grid = regrid(density, bins)
                 grid += rng.normal(0, 0.04 * CAPACITY, grid.shape)

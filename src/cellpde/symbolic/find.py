@@ -3,30 +3,41 @@
 import numpy as np
 
 from cellpde.config import Settings
-from cellpde.likelihood.basis import Basis
+from cellpde.estimate.bands import draws_about
+from cellpde.estimate.record import Estimate
+from cellpde.likelihood.unknowns import PROJECTION
 from cellpde.symbolic import known
 from cellpde.symbolic.engines import ENGINES, Search
 from cellpde.symbolic.forms import Form, forms_of
 from cellpde.symbolic.record import Equations
-from cellpde.symbolic.supported import Judge, by_evidence
+from cellpde.symbolic.selection import Judge, simplest
 from cellpde.symbolic.vote import by_vote
-from cellpde.training.record import Trained
+
+TETHER = 5.0  # standard deviations of the posterior: holds a form near the curve where the likelihood says nothing
 
 
-def find_equations(trained: Trained, settings: Settings) -> Equations:
-    u_max, evidence, weights = trained.architecture.u_max, trained.evidence, trained.frequency.mean(0) + 1e-9
-    U, curves = trained.u / u_max, trained.curves
-    fronts = search(U, curves, weights, settings)
-    if not evidence:
-        D, G = (by_vote(own, U, curve, weights, u_max, is_D) for own, curve, is_D in zip(fronts, curves, (True, False)))
-        return Equations(D=D, G=G)
-    u = evidence.top * np.linspace(0, 1, 60) ** 1.3
-    grid = Basis(evidence.top).diffusion(u), u / u_max, (trained.u[0] <= u) & (u <= trained.u[-1]), u_max
-    searched = [[form for front in own for form in front] for own in fronts]
-    return Equations(
-        D=by_evidence(Judge(evidence.diffusion, *grid, True), known.DIFFUSION, searched[0]),
-        G=by_evidence(Judge(evidence.growth, *grid, False), known.GROWTH, searched[1]),
-    )
+def find_equations(estimate: Estimate, settings: Settings) -> Equations:
+    """Search the ensemble's curves, and choose by the likelihood if they rest on one, or else by the paper's vote."""
+    u, *reported = estimate.reported
+    u_max, weights = estimate.networks.architecture.u_max, np.array(estimate.networks.frequency).mean(0) + 1e-9
+    laws = {}
+    for name, curve, fronts in zip("DG", reported, search(u / u_max, np.array(reported), weights, settings)):
+        if estimate.by_likelihood:
+            searched = [form for front in fronts for form in front]
+            laws[name] = simplest(_judge(estimate, name), known.FORMS[name], searched)
+        else:
+            laws[name] = by_vote(fronts, u / u_max, curve, weights, u_max, name == "D")
+    return Equations(**laws)
+
+
+def _judge(estimate: Estimate, name: str) -> Judge:
+    assert estimate.evidence
+    law, curves, reach = estimate.evidence.laws[name], estimate.curves, estimate.reach
+    spread = np.quantile(np.abs(law.draws - np.median(law.draws, 0)), 0.68, 0) + 1e-9 * np.abs(law.draws).max()
+    root = np.linalg.cholesky(law.information + np.diag((TETHER * spread) ** -2)).T @ PROJECTION
+    curve, draws = (getattr(own, name) for own in (curves, draws_about(estimate, curves)))
+    supported = (estimate.u[0] <= reach) & (reach <= estimate.u[-1])
+    return Judge(reach, curve, draws, root, supported, estimate.networks.architecture.u_max, name == "D")
 
 
 def search(U: np.ndarray, curves: np.ndarray, weights: np.ndarray, settings: Settings) -> list[list[list[Form]]]:

@@ -96,3 +96,4 @@ GROWTH = [
         "{0:.6g}*(1 - (u/{2:.6g})**{3:.4g})",
     ),
 ]
+FORMS = {"D": DIFFUSION, "G": GROWTH}

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cellpde.physics.laws import Curves
 from cellpde.records import Record
 from cellpde.symbolic.expressions import evaluate
 
@@ -17,7 +18,7 @@ class Constant(Record):
 class Candidate(Record):
     expression: str  # SymPy text in u, cells/mm²
     template: str  # in U = u / u_max, with constants C0, C1, ...
-    error: float  # by vote, the weighted mean squared error; by evidence, χ² over that of the best fit
+    error: float  # by vote, the weighted mean squared error; else χ² over that of the best fit
     size: int
     name: str = ""  # of a known form
     constants: list[Constant] = []
@@ -37,7 +38,6 @@ class Equations(Record):
     D: ClosedForm
     G: ClosedForm
 
-    def at(self, u: np.ndarray) -> np.ndarray:
-        """(2, densities): the chosen D and G."""
+    def at(self, u: np.ndarray) -> Curves:
         D, G = (evaluate(law.chosen.expression, u) for law in (self.D, self.G))
-        return np.array([np.maximum(D, 0), G])  # rounded constants can take a D that touches zero just below it
+        return Curves(u, np.maximum(D, 0), G)  # rounded constants can take a D that touches zero just below it

@@ -9,6 +9,7 @@ from cellpde.symbolic.expressions import in_density, is_regular, size
 from cellpde.symbolic.forms import Form
 from cellpde.symbolic.record import Candidate, ClosedForm
 
+NEAR_BEST = 1.5  # PySR's: an expression with at most this times the least error may be chosen
 EXACT = 1e-9  # squared errors below this share of the curve's mean square are as good as none
 
 
@@ -31,7 +32,7 @@ def by_vote(
 
 
 def best_of(front: list[Candidate], exact: float = 0.0) -> Candidate:
-    """PySR's choice: of those within 1.5 times the least error, the one that gains most for its extra size."""
+    """PySR's choice: of those near the least error, the one that gains most for its extra size."""
     steps: list[tuple[float, float, Candidate]] = []
     for candidate in sorted(front, key=lambda candidate: (candidate.size, candidate.error)):
         error = max(candidate.error, exact, 1e-300)
@@ -39,7 +40,7 @@ def best_of(front: list[Candidate], exact: float = 0.0) -> Candidate:
             steps.append((0.0, error, candidate))
         elif error < steps[-1][1] and candidate.size > steps[-1][2].size:
             steps.append((np.log(steps[-1][1] / error) / (candidate.size - steps[-1][2].size), error, candidate))
-    return max((step for step in steps if step[1] <= 1.5 * steps[-1][1]), key=lambda step: step[0])[2]
+    return max((step for step in steps if step[1] <= NEAR_BEST * steps[-1][1]), key=lambda step: step[0])[2]
 
 
 def ranked(finals: list[Candidate]) -> list[Candidate]:

@@ -7,12 +7,15 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from cellpde.model.architecture import Architecture
-from cellpde.training.record import Ensemble
+from cellpde.analysis.record import Replicate
+from cellpde.binn.record import Architecture, over_splits
 
 
-def model_files(networks: Ensemble, splits: slice) -> dict[str, str]:
+def model_files(replicate: Replicate, splits: slice) -> dict[str, str]:
+    networks = replicate.networks
     stored = {"architecture": networks.architecture.model_dump(), "weights": networks.weights[splits].tolist()}
+    if networks.frequency is not None:
+        stored |= {"u": replicate.u.tolist(), "frequency": networks.frequency[splits].tolist()}
     flavour = {"loader_module": __name__, "data": "networks.json"}
     return {
         "model/MLmodel": yaml.safe_dump({"artifact_path": "model", "flavors": {"python_function": flavour}}),
@@ -24,18 +27,21 @@ class Model:
     def __init__(self, path: str) -> None:
         import torch
 
-        from cellpde.model.binn import Binn
+        from cellpde.binn.networks import Binn
 
         stored = json.loads(Path(path).read_bytes())
-        self.binn = Binn(Architecture(**stored["architecture"]), torch.tensor(stored["weights"])).requires_grad_(False)
+        self.binn, self.tensor = Binn(Architecture(**stored["architecture"]), 1).requires_grad_(False), torch.tensor
+        self.binn.set_weights(torch.tensor(stored["weights"]))
+        self.u, self.frequency = stored.get("u"), stored.get("frequency")
 
     def predict(self, table: pd.DataFrame, params: Any = None) -> pd.DataFrame:
-        """D and G for a column `u`; the density for columns `x`, `y` and `t`. Each is the mean over the splits."""
-        tensor = self.binn.weights.new_tensor
+        """The reported D and G for a column `u`; the splits' mean density for columns `x`, `y` and `t`."""
         if "u" in table:
-            D, G = self.binn.laws(tensor(table["u"].tolist())).mean(1).numpy()
+            u = table["u"].to_numpy(float)
+            D, G = over_splits(self.binn.laws(self.tensor(u)).numpy(), u, self.u, self.frequency)
             return pd.DataFrame({"D": D, "G": G})
-        return pd.DataFrame({"u": self.binn(tensor(table[["x", "y", "t"]].to_numpy().tolist())).mean(0).numpy()})
+        points = self.tensor(table[["x", "y", "t"]].to_numpy(float))
+        return pd.DataFrame({"u": self.binn.density(points).mean(0).numpy()})
 
 
 _load_pyfunc = Model  # the name that MLflow looks for

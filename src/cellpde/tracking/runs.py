@@ -10,15 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from mlflow.entities import Metric, Param
 
-from cellpde.analysis.record import UNITS, Laws, Replicate
+from cellpde.analysis.record import UNITS, Findings, Laws, Replicate
+from cellpde.binn.record import TERMS, Ensemble
 from cellpde.config import Settings, flatten
 from cellpde.provenance import combined_hash, git_commit
-from cellpde.result import Result
 from cellpde.tracking.model import model_files
 from cellpde.tracking.store import connect
-from cellpde.training.record import TERMS, Ensemble
 
 Point = tuple[str, float, int]  # a metric's name, value and step
 LEVELS = {"low": 0, "middle": 8, "high": -1}  # of the densities in a history's laws
@@ -51,12 +49,13 @@ class Runs:
 
     def replicate(self, replicate: Replicate, figures: Mapping[str, str]) -> None:
         tags = {"level": "replicate", "condition": replicate.condition, "data_hash": replicate.data_hash}
+        tags["noise_model"] = replicate.diagnostics.noise_model
         run = self._create(replicate.name, self.root, tags | _equations([replicate]), self.params)
         networks, check = replicate.networks, replicate.check
         metrics = {"validation_loss": replicate.validation_loss.mean(), "u_max": replicate.u_max}
-        metrics |= check.model_dump(exclude={"problems", "held_out"})
+        metrics |= check.model_dump(exclude={"problems", "held_out"}, exclude_none=True)
         points: list[Point] = [(name, value, 0) for name, value in metrics.items()]
-        files = {f"figures/{name}.svg": svg for name, svg in figures.items()} | model_files(networks, slice(None))
+        files = {f"figures/{name}.svg": svg for name, svg in figures.items()} | model_files(replicate, slice(None))
         for name, law in replicate.laws.items():
             points += [(f"{name}_by_density", value, round(u)) for u, value in zip(replicate.u[::10], law.mean[::10])]
             chosen = law.model_dump(include={"expression", "bound", "identified", "constants", "candidates"})
@@ -66,10 +65,10 @@ class Runs:
             own = self._create(f"{replicate.name} split {split}", run, tags | {"level": "split"}, self.params)
             totals = [("validation_loss", loss, 0), ("epochs", networks.epochs[split], 0)]
             curves = [*totals, ("seconds", networks.seconds[split], 0), *self._curves(networks, split)]
-            self._finish(own, curves, model_files(networks, slice(split, split + 1)))
+            self._finish(own, curves, model_files(replicate, slice(split, split + 1)))
         self._finish(run, points, files)
 
-    def result(self, result: Result, folder: Path) -> None:
+    def result(self, result: Findings, folder: Path) -> None:
         for key, value in _equations(result.pooled).items():
             self.client.set_tag(self.root, key, value)
         for failure in result.failed:
@@ -101,7 +100,7 @@ class Runs:
 
     def _curves(self, networks: Ensemble, split: int) -> Iterator[Point]:
         history = networks.history
-        for index, term in enumerate(TERMS):
+        for index, term in enumerate(TERMS[: history.training.shape[-1]]):
             for part, losses in (("training", history.training), ("validation", history.validation)):
                 if np.nanmax(curve := losses[:, split, index]) > 0:
                     yield from ((f"{part}/{term}", value, epoch) for epoch, value in enumerate(curve.tolist()))
@@ -110,12 +109,16 @@ class Runs:
                 yield from ((f"{name}/{level}_density", law[index], epoch) for level, index in LEVELS.items())
 
     def _create(self, name: str, parent: str | None, tags: Mapping[str, str], params: Mapping[str, Any]) -> str:
+        from mlflow.entities import Param
+
         tags = self.tags | dict(tags) | ({"mlflow.parentRunId": parent} if parent else {})
         run = self.client.create_run(self.experiment, tags=tags, run_name=name[:250]).info.run_id
         self.client.log_batch(run, params=[Param(key, str(value)) for key, value in params.items()])
         return run
 
     def _log(self, run: str, points: Iterable[Point]) -> None:
+        from mlflow.entities import Metric
+
         now = int(1000 * time.time())
         self.client.log_batch(run, [Metric(name, float(v), now, step) for name, v, step in points if np.isfinite(v)])
 

@@ -5,17 +5,22 @@ import sqlite3
 import sys
 from contextlib import closing
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
-from mlflow import MlflowClient
 
 from cellpde import config
+
+if TYPE_CHECKING:
+    from mlflow import MlflowClient
 
 FOLDER = Path("mlruns")
 
 
-def connect(settings: config.Tracking) -> tuple[MlflowClient, str]:
+def connect(settings: config.Tracking) -> tuple["MlflowClient", str]:
     """A client, and the id of the experiment, which is created if need be."""
+    from mlflow import MlflowClient  # here, so that the tracker's thread bears the import
+
     if uri := settings.uri or os.environ.get("MLFLOW_TRACKING_URI"):
         return _with_experiment(MlflowClient(uri), settings.experiment, None)
     folder = FOLDER.resolve()
@@ -26,7 +31,7 @@ def connect(settings: config.Tracking) -> tuple[MlflowClient, str]:
         return _with_experiment(client, settings.experiment, artifacts)
 
 
-def _with_experiment(client: MlflowClient, name: str, artifacts: str | None) -> tuple[MlflowClient, str]:
+def _with_experiment(client: "MlflowClient", name: str, artifacts: str | None) -> tuple["MlflowClient", str]:
     experiment = client.get_experiment_by_name(name)
     if experiment and experiment.lifecycle_stage == "deleted":
         client.restore_experiment(experiment.experiment_id)

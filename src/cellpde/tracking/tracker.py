@@ -1,40 +1,36 @@
 """Logging in the background, so that it neither slows a run nor can cost its result."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cellpde.config import Settings
 from cellpde.provenance import combined_hash
 from cellpde.timing import timed
+from cellpde.tracking.runs import Runs
 
 
 class Tracker:
-    """Hands each call to `Runs`, in order, on one thread."""
+    """Calls the methods of `Runs`, in order, on one thread."""
 
-    def __init__(self, enabled: bool) -> None:
-        self.enabled, self.thread = enabled, ThreadPoolExecutor(1)
-        self.runs: Any = None
+    def __init__(self, begin: Callable[[], Runs] | None) -> None:
+        self.thread = ThreadPoolExecutor(1)
+        self.runs = self.thread.submit(timed("tracking")(begin)) if begin else None
         self.error: Exception | None = None
 
-    def log(self, method: str, *arguments: Any) -> None:
-        if self.enabled:
-            self.thread.submit(self._call, method, arguments)
+    def log(self, method: Callable[..., None], *arguments: Any) -> None:
+        if self.runs:
+            self.thread.submit(self._call, self.runs, method, arguments)
 
-    def _call(self, method: str, arguments: tuple) -> None:
-        if self.error and not (self.runs and method == "end"):
-            return
+    def _call(self, runs: Future[Runs], method: Callable[..., None], arguments: tuple) -> None:
         try:
-            with timed("tracking"):
-                from cellpde.tracking.runs import Runs
-
-                if method == "begin":
-                    self.runs = Runs(*arguments)
-                else:
-                    getattr(self.runs, method)(*arguments)
+            if not self.error or method is Runs.end:
+                with timed("tracking"):
+                    method(runs.result(), *arguments)
         except Exception as error:
             self.error = self.error or error
 
@@ -44,8 +40,8 @@ def tracking(
     settings: Settings, name: str, digests: Sequence[str], out: Path | None, study: str = ""
 ) -> Iterator[Tracker]:
     """A run for the whole command, over wells with these digests. A `study`, by its id, resumes its earlier run."""
-    tracker, status = Tracker(settings.tracking.enabled), "KILLED"
-    tracker.log("begin", settings, name, combined_hash(digests), out, study)
+    begin = partial(Runs, settings, name, combined_hash(digests), out, study)
+    tracker, status = Tracker(begin if settings.tracking.enabled else None), "KILLED"
     try:
         yield tracker
         status = "FINISHED"
@@ -53,7 +49,7 @@ def tracking(
         status = "FAILED"
         raise
     finally:
-        tracker.log("end", status)
+        tracker.log(Runs.end, status)
         tracker.thread.shutdown()
         if tracker.error:
             cause = type(tracker.error).__name__  # its text can hold the server's password

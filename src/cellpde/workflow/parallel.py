@@ -1,22 +1,15 @@
-"""Run jobs on the local cores or on Dask's workers.
-
-A job is a generator that lives in the driver: it yields calls, and is sent each call's value. Only calls and values
-travel, so workers need no shared disk.
-"""
+"""Run functions on the local cores or on Dask's workers. Only arguments and values travel, so no disk is shared."""
 
 import atexit
 import gc
 import os
 import signal
-import sys
 import threading
 import time
-from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
-from contextlib import ExitStack, contextmanager
-from importlib import import_module
-from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any, ParamSpec, TypeVar
 
 import loky
 from threadpoolctl import threadpool_limits
@@ -30,70 +23,34 @@ WORKER_ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "
 WORKER_ENVIRONMENT["LOKY_MAX_MEMORY_LEAK_SIZE"] = "3e9"  # or importing torch passes for a leak
 # glibc would hand each step's memory back to the system, and fault it in again in the next.
 WORKER_ENVIRONMENT |= {"MALLOC_TRIM_THRESHOLD_": "200000000", "MALLOC_MMAP_THRESHOLD_": "30000000"}
-Key = TypeVar("Key")
+Arguments = ParamSpec("Arguments")
+Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 
-class Call(NamedTuple):
-    kind: str  # for the progress bar and the timings
-    function: str  # "module:name" within cellpde, so that the driver need not import it
-    arguments: tuple
-
-
-Job = Generator[Call, Any, Value]
-
-
 class Pool:
-    def __init__(self, executor: Any, workers: int, bar: tqdm) -> None:
-        self.executor, self.workers, self.bar = executor, workers, bar
+    def __init__(self, executor: Callable[[], Executor], workers: int, bar: tqdm) -> None:
+        self.executor, self.bar, self.threads = executor, bar, ThreadPoolExecutor(workers)
+        self.open = True
 
-    def run(self, jobs: Iterable[tuple[Key, Job[Value]]], ahead: int = 2) -> Iterator[tuple[Key, Value | Exception]]:
-        """Each job's value, or what it raised, as it ends. At most `ahead` jobs a worker are begun at a time."""
-        for outcome in self._outcomes(jobs, ahead):
+    def call(
+        self, function: Callable[Arguments, Value], *arguments: Arguments.args, **named: Arguments.kwargs
+    ) -> Value:
+        """Run it on a worker, and wait. It gets a second try, since another call may have brought the workers down."""
+        for _ in range(2):
+            with suppress(BrokenExecutor):
+                if self.open:
+                    value, seconds = self.executor().submit(_timed_call, function, arguments, named).result()
+                    SECONDS.update(seconds)
+                    return value
+        raise CellpdeError("a worker died; lower compute.workers if memory is short")
+
+    def each(self, job: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[tuple[Item, Value | Exception]]:
+        """Each job's value, or what it raised, as it ends. Jobs run here, one for each worker, and use `call`."""
+        futures = {self.threads.submit(job, item): item for item in items}
+        for future in as_completed(futures):
             self.bar.update()
-            yield outcome
-
-    def _outcomes(self, jobs: Iterable[tuple[Key, Job[Value]]], ahead: int) -> Iterator[tuple[Key, Value | Exception]]:
-        waiting = iter(jobs)
-        running: dict[Future, tuple[Key, Job[Value], Call, bool]] = {}
-
-        def submit(key: Key, job: Job[Value], call: Call, retried: bool = False) -> None:
-            running[self.executor().submit(_execute, call)] = key, job, call, retried
-
-        def resume(key: Key, job: Job[Value], value: Any = None) -> Iterator[tuple[Key, Value | Exception]]:
-            try:
-                call = job.send(value)
-            except StopIteration as stop:
-                yield key, stop.value
-            except Exception as error:
-                yield key, error
-            else:
-                submit(key, job, call)
-
-        while True:
-            while len(running) < ahead * self.workers and (begun := list(islice(waiting, 1))):
-                yield from resume(*begun[0])
-            if not running:
-                return
-            for future in wait(running, 0.5, FIRST_COMPLETED).done:
-                key, job, call, retried = running.pop(future)
-                error = future.exception()
-                if isinstance(error, BrokenExecutor) and not retried:  # another job may have brought the pool down
-                    submit(key, job, call, True)
-                elif isinstance(error, BrokenExecutor):
-                    yield (
-                        key,
-                        CellpdeError(f"a worker died during {call.kind}; lower compute.workers if memory is short"),
-                    )
-                elif isinstance(error, Exception):
-                    yield key, error
-                else:
-                    value, seconds = future.result()
-                    for kind, spent in seconds.items():
-                        SECONDS[kind] += spent
-                    yield from resume(key, job, value)
-            if sys.stderr.isatty():
-                self.bar.set_postfix_str(", ".join(sorted({call.kind for _, _, call, _ in running.values()})))
+            yield futures.pop(future), error if isinstance(error := future.exception(), Exception) else future.result()
 
 
 @contextmanager
@@ -114,11 +71,14 @@ def open_pool(compute: config.Compute, jobs: int, progress: bool = True) -> Iter
                 workers, timeout=300, initializer=_begin, env=WORKER_ENVIRONMENT
             )
 
-        layout = "{bar:30}| {n}/{total} done, {elapsed}{postfix}"
+        layout = "{bar:30}| {n}/{total} done, {elapsed}"
         bar = stack.enter_context(tqdm(total=jobs, disable=not progress, leave=False, bar_format=layout))
+        pool = Pool(executor, workers, bar)
         try:
-            yield Pool(executor, workers, bar)
+            yield pool
         except BaseException:
+            pool.open = False
+            pool.threads.shutdown(wait=False, cancel_futures=True)
             if not remote:
                 executor().shutdown(kill_workers=True)
             raise
@@ -144,20 +104,12 @@ def _begin() -> None:
         os._exit(1)
 
     atexit.register(os._exit, 0)  # taking torch apart would keep the driver waiting for a second
+    gc.set_threshold(100_000)  # collecting during a large import only costs time
+    threadpool_limits(1)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()
 
 
-def _execute(call: Call) -> tuple[Any, dict[str, float]]:
-    start, (module, name) = time.perf_counter(), f"cellpde.{call.function}".split(":")
-    new = module not in sys.modules
-    gc.disable()  # collecting during a large import, or over what it made, only costs time
-    try:
-        function = getattr(import_module(module), name)
-    finally:
-        gc.enable()
-    if new:
-        gc.freeze()
-        threadpool_limits(1)
-    ready = time.perf_counter()
-    return function(*call.arguments), {"start-up": ready - start, call.kind: time.perf_counter() - ready}
+def _timed_call(function: Callable[..., Value], arguments: tuple, named: dict) -> tuple[Value, dict[str, float]]:
+    before = SECONDS.copy()
+    return function(*arguments, **named), dict(SECONDS - before)

@@ -2,12 +2,15 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from cellpde.analysis.evaluate import evaluate
 from cellpde.analysis.record import Replicate
 from cellpde.config import Settings, read_settings
 from cellpde.errors import CellpdeError
+from cellpde.estimate.record import Estimate
 from cellpde.io.conditions import choose_control
 from cellpde.io.read import read_wells
 from cellpde.io.store import load_well, save_well
@@ -16,9 +19,8 @@ from cellpde.records import Failure, Record
 from cellpde.report.tables import write_csv
 from cellpde.result import Result
 from cellpde.symbolic.record import Equations
-from cellpde.training.record import Trained
 from cellpde.workflow import steps
-from cellpde.workflow.parallel import Job, open_pool
+from cellpde.workflow.parallel import Pool, open_pool
 from cellpde.workflow.pipeline import publish
 
 DATA, PARAMS, RESULTS = Path("data"), Path("conf/params.yaml"), Path("results")
@@ -40,17 +42,28 @@ def _bin(settings: Settings) -> None:
 
 def _train(settings: Settings) -> None:
     wells = _wells()
-    _write("trained", _each(wells, settings, lambda k: steps.measure_and_train(wells[k], settings)))
+
+    def job(pool: Pool, index: int) -> Estimate:
+        [(estimate, checkpoint)] = pool.call(steps.learn, wells[index], settings)
+        (RESULTS / f"trained/{index:05}.ckpt").write_bytes(checkpoint)
+        return estimate
+
+    (RESULTS / "trained").mkdir(exist_ok=True)
+    _write("trained", _each(wells, settings, job))
 
 
 def _symbolic(settings: Settings) -> None:
-    _write("equations", _each(_wells(), settings, lambda k: steps.search(_read(Trained, "trained", k), settings)))
+    def job(pool: Pool, index: int) -> Equations:
+        return pool.call(steps.search, _read(Estimate, "trained", index), settings)
+
+    _write("equations", _each(_wells(), settings, job))
 
 
 def _evaluate(settings: Settings) -> None:
-    def job(index: int) -> Job[Replicate]:
-        trained, equations = _read(Trained, "trained", index), _read(Equations, "equations", index)
-        return steps.evaluate(wells[index], trained, equations, settings)
+    def job(pool: Pool, index: int) -> Replicate:
+        return pool.call(
+            evaluate, wells[index], _read(Estimate, "trained", index), _read(Equations, "equations", index)
+        )
 
     wells = _wells()
     choose_control([well.condition for well in wells], settings.control)
@@ -76,9 +89,9 @@ def _wells() -> list[Well]:
     return [load_well(path) for path in sorted((RESULTS / "binned").glob("*.npz"))]
 
 
-def _each(wells: list[Well], settings: Settings, job: Callable[[int], Job[Any]]) -> list[Any]:
+def _each(wells: list[Well], settings: Settings, job: Callable[[Pool, int], Any]) -> list[Any]:
     with open_pool(settings.compute, len(wells)) as pool:
-        values = dict(steps.each_well(pool, wells, job))
+        values = dict(steps.each_well(pool, wells, partial(job, pool)))
     if all(isinstance(value, Failure) for value in values.values()):
         raise CellpdeError(f"{wells[0].name}: {values[0].reason}")
     return [values[index] for index in range(len(wells))]

@@ -1,67 +1,61 @@
-"""The steps that a well goes through, as jobs. `fit`, the DVC stages and a study's trials are all made of these."""
-
-from __future__ import annotations
+"""The steps that a well goes through. `fit`, the DVC stages and a study's trials all run these on their workers."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, TypeVar
 
+from cellpde.analysis.evaluate import evaluate
+from cellpde.analysis.record import Replicate
 from cellpde.config import Settings
 from cellpde.errors import CellpdeError
+from cellpde.estimate.record import Estimate
 from cellpde.io.refusal import too_short
 from cellpde.io.well import Well
-from cellpde.records import Failure
-from cellpde.workflow.parallel import Call, Job, Pool
-
-if TYPE_CHECKING:
-    from cellpde.analysis.record import Replicate
-    from cellpde.likelihood.record import Evidence
-    from cellpde.symbolic.record import Equations
-    from cellpde.training.record import Trained
-
-Value = TypeVar("Value")
+from cellpde.records import Failure, Record
+from cellpde.report.write import draw_well
+from cellpde.symbolic.find import find_equations
+from cellpde.symbolic.record import Equations
+from cellpde.timing import timed
+from cellpde.workflow.parallel import Pool, Value
 
 
-def measure(well: Well, settings: Settings) -> Job[Evidence | None]:
-    if not settings.evidence.enabled:
-        return None
-    return (yield Call("uncertainty", "likelihood.measure:measure", (well, settings.evidence, settings.seed)))
+class Finished(Record):
+    replicate: Replicate
+    figures: dict[str, str]
+    checkpoint: bytes
 
 
-def train(
-    well: Well, settings: Settings, evidence: Evidence | None, patiences: Sequence[int] = (), splits: Sequence[int] = ()
-) -> Job[list[Trained]]:
-    return (yield Call("training", "training.train:train", (well, settings, evidence, patiences, splits)))
+def learn(well: Well, settings: Settings, patiences: Sequence[int] = ()) -> list[tuple[Estimate, bytes]]:
+    with timed("start-up"):  # only workers import torch
+        from cellpde.estimate.learn import learn
+
+    return learn(well, settings, patiences)
 
 
-def measure_and_train(well: Well, settings: Settings) -> Job[Trained]:
-    evidence = yield from measure(well, settings)
-    return (yield from train(well, settings, evidence))[0]
+def search(estimate: Estimate, settings: Settings) -> Equations:
+    with timed("symbolic search"):
+        return find_equations(estimate, settings)
 
 
-def search(trained: Trained, settings: Settings) -> Job[Equations]:
-    return (yield Call("symbolic search", "symbolic.find:find_equations", (trained, settings)))
+def analyse(well: Well, settings: Settings) -> tuple[Replicate, bytes]:
+    [(estimate, checkpoint)] = learn(well, settings)
+    equations = search(estimate, settings)
+    with timed("solves"):
+        return evaluate(well, estimate, equations), checkpoint
 
 
-def evaluate(well: Well, trained: Trained, equations: Equations, settings: Settings) -> Job[Replicate]:
-    return (yield Call("solves", "analysis.evaluate:evaluate", (well, trained, equations, settings)))
+def finish(well: Well, settings: Settings) -> Finished:
+    replicate, checkpoint = analyse(well, settings)
+    return Finished(replicate=replicate, figures=draw_well(replicate), checkpoint=checkpoint)
 
 
-def draw(replicate: Replicate) -> Job[dict[str, str]]:
-    return (yield Call("report", "report.write:draw_well", (replicate,)))
-
-
-def each_well(
-    pool: Pool, wells: Sequence[Well], job: Callable[[int], Job[Value]]
-) -> Iterator[tuple[int, Value | Failure]]:
+def each_well(pool: Pool, wells: Sequence[Well], job: Callable[[int], Value]) -> Iterator[tuple[int, Value | Failure]]:
     """Run a job for the position of each well, the largest well first. One that fails does not stop the others."""
-    order = sorted(range(len(wells)), key=lambda index: -wells[index].u.size)
 
-    def checked(index: int) -> Job[Value]:
+    def checked(index: int) -> Value:
         if reason := too_short(wells[index].name, len(wells[index].t)):
             raise CellpdeError(reason)
-        return (yield from job(index))
+        return job(index)
 
-    for index, value in pool.run((index, checked(index)) for index in order):
+    for index, value in pool.each(checked, sorted(range(len(wells)), key=lambda index: -wells[index].u.size)):
         yield index, Failure(name=wells[index].name, reason=explain(value)) if isinstance(value, Exception) else value
 
 

@@ -7,19 +7,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from cellpde.binn.record import Ensemble
 from cellpde.config import Settings, write_settings
 from cellpde.errors import CellpdeError
 from cellpde.io.read import read_wells
+from cellpde.output import staged
 from cellpde.records import Failure
 from cellpde.report.canvas import svg
 from cellpde.report.figures import training
 from cellpde.report.tables import write_csv
 from cellpde.report.write import slug
+from cellpde.tracking.runs import Runs
 from cellpde.tracking.tracker import tracking
-from cellpde.training.record import Trained
 from cellpde.workflow import steps
-from cellpde.workflow.output import staged
-from cellpde.workflow.parallel import Job, open_pool
+from cellpde.workflow.parallel import open_pool
 
 GAIN = 0.05  # the fall in mean validation loss that earns a longer patience
 
@@ -34,24 +35,23 @@ def study_patience(data: str, settings: Settings, out: Path, wanted: Sequence[st
     patiences = sorted({settings.changed({"trainer.patience": p}).trainer.patience for p in wanted})
     wells = read_wells(data, settings.data)
 
-    def job(index: int) -> Job[list[Trained]]:
-        evidence = yield from steps.measure(wells[index], settings)
-        return (yield from steps.train(wells[index], settings, evidence, patiences))
-
     with (
         staged(out, "patience.csv", overwrite) as staging,
         tracking(settings, f"patience on {Path(data).name}", [well.digest() for well in wells], out) as tracker,
     ):
         with open_pool(settings.compute, len(wells)) as pool:
-            outcomes = dict(steps.each_well(pool, wells, job))
+            outcomes = dict(
+                steps.each_well(pool, wells, lambda k: pool.call(steps.learn, wells[k], settings, patiences))
+            )
         rows, failed = [], []
         for index, well in enumerate(wells):
-            if isinstance(ensembles := outcomes[index], Failure):
-                failed.append(f"{well.name} failed, and is left out: {ensembles.reason}")
+            if isinstance(outcome := outcomes[index], Failure):
+                failed.append(f"{well.name} failed, and is left out: {outcome.reason}")
                 continue
+            ensembles = [estimate.networks for estimate, _ in outcome]
             rows += [_row(well.name, patience, trained) for patience, trained in zip(patiences, ensembles)]
-            marks = {f"patience {patience}": trained.best_epochs for patience, trained in zip(patiences, ensembles)}
-            figure = svg(training(ensembles[-1], ensembles[-1].u, marks))
+            marks = {f"patience {patience}": trained.kept_epochs for patience, trained in zip(patiences, ensembles)}
+            figure = svg(training(ensembles[-1], outcome[-1][0].u, marks))
             (staging.new / f"{index + 1}_{slug(well.name)}.svg").write_text(figure, "utf-8")
         if not rows:
             raise CellpdeError("\n".join(failed))
@@ -61,14 +61,16 @@ def study_patience(data: str, settings: Settings, out: Path, wanted: Sequence[st
         write_csv(table, staging.new / "patience.csv")
         write_settings(settings.changed({"trainer.patience": choice}).of_method(), staging.new / "best.yaml")
         for patience, scores in means.iterrows():
-            tracker.log("trial", f"patience {patience}", {"trainer.patience": patience}, scores.to_dict(), "COMPLETE")
-        tracker.log("files", sorted(staging.publish().glob("[!.]*.*")))
+            tracker.log(
+                Runs.trial, f"patience {patience}", {"trainer.patience": patience}, scores.to_dict(), "COMPLETE"
+            )
+        tracker.log(Runs.files, sorted(staging.publish().glob("[!.]*.*")))
     rule = f"the shortest that the next does not better by {GAIN:.0%} in mean validation loss"
     shown = table.to_string(index=False, float_format="%.4g")
     return "\n".join([shown, *failed, f"\nPreferred patience: {choice}, {rule}. The figures are in {out}."])
 
 
-def _row(name: str, patience: int, trained: Trained) -> dict[str, object]:
+def _row(name: str, patience: int, trained: Ensemble) -> dict[str, object]:
     row: dict[str, object] = {"replicate": name, "patience": patience, "epochs": np.mean(trained.epochs)}
     for score, values in (("validation_loss", trained.validation_loss), ("seconds", trained.seconds)):
         row |= {score: values.mean(), f"{score}_min": values.min(), f"{score}_max": values.max()}

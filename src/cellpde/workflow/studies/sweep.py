@@ -2,27 +2,36 @@
 
 import json
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
+from threading import Lock
 from uuid import uuid4
 
+import numpy as np
 import optuna
-from optuna.trial import TrialState
+from optuna.trial import FrozenTrial, TrialState
+from scipy.special import fdtri
 
+from cellpde import config
+from cellpde.analysis.record import FORMAT
 from cellpde.config import Settings, write_settings
 from cellpde.errors import CellpdeError
 from cellpde.io.read import read_wells
 from cellpde.io.refusal import too_short
+from cellpde.output import locked
 from cellpde.provenance import combined_hash
+from cellpde.report.tables import write_csv
 from cellpde.timing import timed
+from cellpde.tracking.runs import Runs
 from cellpde.tracking.tracker import tracking
 from cellpde.workflow import steps
-from cellpde.workflow.output import locked
 from cellpde.workflow.parallel import open_pool
+from cellpde.workflow.studies.plots import PLOTS
 from cellpde.workflow.studies.space import Space, Unrepeated
 from cellpde.workflow.studies.trials import Trials
 
 MARKER = ".cellpde-study"
+SEEDS = 4  # the best trial is repeated with so many other seeds
+PRUNED_ABOVE, PRUNED_AFTER = 60, 5  # the percentile of first scores that ends a trial, once so many have finished
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 warnings.filterwarnings("ignore", "The reported value is ignored")  # a resumed trial reports again
@@ -38,29 +47,43 @@ def sweep(data: str, settings: Settings, out: Path, total: int) -> str:
         space, wells = Space(settings), read_wells(data, settings.data)
     if short := next(filter(None, (too_short(well.name, len(well.t)) for well in wells)), ""):
         raise CellpdeError(f"{data}: {short}")
-    digests, runner = [well.digest() for well in wells], Trials(data, wells, space)
+    digests, asking = [well.digest() for well in wells], Lock()
     with locked(out, out):
         (out / MARKER).touch()
-        study, unfinished = _open(space, out, combined_hash(digests))
-        new = max(0, int(min(total, space.size)) - len(study.trials))
+        study, space, unfinished = _open(space, out, combined_hash(digests))
+        count = len(unfinished) + max(0, int(min(total, space.size)) - len(study.trials))
 
-        def trials() -> Iterator[optuna.Trial]:
-            yield from unfinished
-            yield from (study.ask() for _ in range(new))
+        def job(_: int) -> FrozenTrial:
+            with asking:
+                space.suggest(trial := unfinished.pop() if unfinished else study.ask())
+            try:
+                complete = runner.run(trial)
+            except Exception as error:
+                if not pool.open:  # it was interrupted, and is left for the next run to finish
+                    raise
+                trial.set_user_attr("reason", steps.explain(error))
+                return study.tell(trial, state=TrialState.FAIL)
+            value = trial.user_attrs[space.settings.study.objective] if complete else None
+            return study.tell(trial, value, TrialState.COMPLETE if complete else TrialState.PRUNED)
 
         with tracking(settings, f"study of {Path(data).name}", digests, out, study.user_attrs["id"]) as tracker:
-            with open_pool(settings.compute, len(unfinished) + new) as pool:
-                for trial, outcome in pool.run(((trial, runner.job(trial)) for trial in trials()), ahead=1):
-                    tracker.log("trials", [_tell(study, trial, outcome)])
-            tracker.log("trials", study.trials)  # any that ended just before a kill
+            with open_pool(settings.compute, count + SEEDS) as pool:
+                runner = Trials(data, wells, space, pool)
+                for _, trial in pool.each(job, range(count)):
+                    if isinstance(trial, Exception):
+                        raise trial
+                    tracker.log(Runs.trials, [trial])
+                tracker.log(Runs.trials, study.trials)  # any that ended just before a kill
+                write_csv(study.trials_dataframe(), out / "trials.csv")
+                verdict = _against_seeds(study, runner)
             with timed("report"):
-                files, summary = _conclude(study, space, out)
-            tracker.log("files", files)
+                files, summary = _conclude(study, space, out, verdict)
+            tracker.log(Runs.files, files)
     return summary
 
 
-def _open(space: Space, out: Path, data_hash: str) -> tuple[optuna.Study, list[optuna.Trial]]:
-    """The study, and the trials that an interruption left running."""
+def _open(space: Space, out: Path, data_hash: str) -> tuple[optuna.Study, Space, list[optuna.Trial]]:
+    """The study, its space, and the trials that an interruption left running."""
     options = space.settings.study
     try:
         storage = optuna.storages.get_storage(options.storage or f"sqlite:///{out.resolve() / 'study.db'}")
@@ -71,12 +94,25 @@ def _open(space: Space, out: Path, data_hash: str) -> tuple[optuna.Study, list[o
     study = optuna.create_study(
         storage=storage,
         sampler=Unrepeated(space),
-        pruner=optuna.pruners.PercentilePruner(60, n_startup_trials=5),
+        pruner=optuna.pruners.PercentilePruner(PRUNED_ABOVE, n_startup_trials=PRUNED_AFTER),
         study_name=options.name,
         load_if_exists=True,
     )
-    identity = {"data": data_hash, "settings": space.settings.of_method()}
-    identity |= options.model_dump(mode="json", include={"space", "objective"})
+    if (
+        study.trials
+        and "format" not in (stored := study.user_attrs.get("identity", {}))
+        and stored.get("data") == data_hash
+    ):
+        # Format 1 scored other laws. Its trials and its space stay, but only later trials are compared.
+        study.set_user_attr("compared from", sum(trial.state.is_finished() for trial in study.trials))
+        study.set_user_attr("first identity", stored)
+        study.set_user_attr("identity", stored | {"format": FORMAT, "settings": space.settings.of_method()})
+    if "first identity" in study.user_attrs and options.space == config.Study().space:
+        study.sampler = Unrepeated(
+            space := Space(space.settings.changed({"study.space": study.user_attrs["identity"]["space"]}))
+        )
+    identity = {"data": data_hash, "format": FORMAT, "settings": space.settings.of_method()}
+    identity |= space.settings.study.model_dump(mode="json", include={"space", "objective"})
     stored = study.user_attrs.get("identity", {} if study.trials else identity)
     for part, value in json.loads(json.dumps(identity)).items():
         before = stored.get(part)
@@ -91,27 +127,38 @@ def _open(space: Space, out: Path, data_hash: str) -> tuple[optuna.Study, list[o
     study.set_user_attr("id", study.user_attrs.get("id", uuid4().hex))
     own = storage.get_study_id_from_name(options.name)
     running = (trial.number for trial in study.get_trials(states=[TrialState.RUNNING]))
-    return study, [optuna.Trial(study, storage.get_trial_id_from_study_id_trial_number(own, n)) for n in running]
+    return study, space, [optuna.Trial(study, storage.get_trial_id_from_study_id_trial_number(own, n)) for n in running]
 
 
-def _tell(study: optuna.Study, trial: optuna.Trial, outcome: bool | Exception) -> optuna.trial.FrozenTrial:
-    if isinstance(outcome, Exception):
-        trial.set_user_attr("reason", steps.explain(outcome))
-        return study.tell(trial, state=TrialState.FAIL)
-    if not outcome:
-        return study.tell(trial, state=TrialState.PRUNED)
-    return study.tell(trial, trial.user_attrs[study.user_attrs["identity"]["objective"]])
-
-
-def _conclude(study: optuna.Study, space: Space, out: Path) -> tuple[list[Path], str]:
-    from cellpde.report.tables import write_csv
-    from cellpde.workflow.studies.plots import PLOTS
-
-    write_csv(study.trials_dataframe(), out / "trials.csv")
-    states = [trial.state for trial in study.trials]
-    if TrialState.COMPLETE not in states:
+def _complete(study: optuna.Study) -> list[FrozenTrial]:
+    """The trials that finished and can be compared, the best first."""
+    if not (trials := study.get_trials(states=[TrialState.COMPLETE])):
         raise CellpdeError(f"no trial finished: {study.trials[-1].user_attrs.get('reason')}")
-    best, objective = study.best_trial, space.settings.study.objective.replace("_", " ")
+    later = [trial for trial in trials if trial.number >= study.user_attrs.get("compared from", 0)]
+    return sorted(later or trials, key=lambda trial: trial.values)
+
+
+def _against_seeds(study: optuna.Study, runner: Trials) -> str:
+    """Whether the trials differ by more than the best one does between seeds, by an F test at 5%."""
+    trials, objective = _complete(study), runner.space.settings.study.objective
+    if study.user_attrs.get("seeds", {}).get("trial") != trials[0].number:
+        best = runner.space.settings_at(trials[0].params)
+        others = (best.seed + 1 + np.arange(SEEDS)) % 2**31
+        scores = runner.pool.each(lambda seed: runner.scores(best.changed({"seed": seed})), others.tolist())
+        values = [own[objective] for _, own in scores if isinstance(own, dict)]
+        study.set_user_attr("seeds", {"trial": trials[0].number, "values": sorted(values)})
+    if min(len(seeds := study.user_attrs["seeds"]["values"]), len(trials)) < 2:
+        return "Too few runs finished to tell whether these settings matter."
+    between, within = (np.std(values, ddof=1) for values in ([trial.values for trial in trials], seeds))
+    spreads = f"standard deviations {between:.2g} and {within:.2g}"
+    if between**2 <= fdtri(len(trials) - 1, len(seeds) - 1, 0.95) * within**2:
+        return f"The trials differ by no more than their seeds do ({spreads}), so keep the settings that you have."
+    return f"The trials differ by more than their seeds do ({spreads})."
+
+
+def _conclude(study: optuna.Study, space: Space, out: Path, verdict: str) -> tuple[list[Path], str]:
+    states = [trial.state for trial in study.trials]
+    best, objective = _complete(study)[0], space.settings.study.objective.replace("_", " ")
     write_settings(space.settings_at(best.params).of_method(), out / "best.yaml")
     for name, plot in PLOTS.items():
         plot(study, objective).savefig(out / name, dpi=110)
@@ -120,6 +167,7 @@ def _conclude(study: optuna.Study, space: Space, out: Path) -> tuple[list[Path],
         + ". The space holds no others." * (len(states) == space.size),
         f"Best: trial {best.number}, with {objective} {best.value:.4g}",
         *(f"  {name}={value}" for name, value in best.params.items()),
-        f"\nUse it with `cellpde fit --config {out / 'best.yaml'}`. The plots and trials.csv are beside it.",
+        f"\n{verdict}",
+        f"The best trial's settings, for `--config`, are {out / 'best.yaml'}; the plots and trials.csv are beside it.",
     ]
     return [out / name for name in ("trials.csv", "best.yaml", *PLOTS)], "\n".join(lines)

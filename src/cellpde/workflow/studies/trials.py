@@ -1,61 +1,60 @@
-"""One trial, as a job."""
+"""A trial: learn the laws that `fit` would report without the last frames, and forecast those."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import optuna
 
+from cellpde.analysis.check import solve_well
+from cellpde.analysis.record import rms
 from cellpde.config import Settings
 from cellpde.errors import CellpdeError
 from cellpde.io.read import read_wells
 from cellpde.io.well import Well
-from cellpde.likelihood.record import Evidence
 from cellpde.workflow import steps
-from cellpde.workflow.parallel import Call, Job
+from cellpde.workflow.parallel import Pool
 from cellpde.workflow.studies.space import Space
 
 SCORES = ("forecast_error", "validation_loss", "seconds")
 
 
+def score_well(well: Well, judged: Well, settings: Settings, closed: bool) -> tuple[float, float, float]:
+    """The forecast is `judged` on the study's own bins, whichever the trial learns from. It may use `closed` forms."""
+    known = well.frames_before_forecast
+    [(estimate, _)] = steps.learn(well.first(known), settings)
+    if estimate.diagnostics.problems:
+        raise CellpdeError(f"{well.name}: {'; '.join(estimate.diagnostics.problems)}")
+    laws = steps.search(estimate, settings).at(estimate.reach) if closed else estimate.curves
+    forecast = solve_well(judged, laws, estimate.ends.mean(0), np.diff(well.t[known - 1 :]))[..., 1:]
+    held, networks = judged.u[..., known:], estimate.networks
+    return rms(np.nan_to_num(forecast) - held) / rms(held), networks.validation_loss.mean(), networks.seconds.sum()
+
+
+@dataclass
 class Trials:
-    """Holds what trials share: the wells, and the evidence, which most settings leave as it is."""
+    data: str
+    wells: Sequence[Well]
+    space: Space
+    pool: Pool
 
-    def __init__(self, data: str, wells: Sequence[Well], space: Space) -> None:
-        self.data, self.wells, self.space = data, wells, space
-        self.searches = any(name.startswith("symbolic.") for name in space.axes)
-        self.evidence: dict[Any, Evidence | None] = {}
-
-    def job(self, trial: optuna.Trial) -> Job[bool]:
-        """Whether it ran to the end. The first split goes alone, so that a hopeless trial costs no more."""
-        settings = self.space.settings_at(self.space.suggest(trial))
-        same = settings.data == self.space.settings.data
-        wells, splits = self.wells if same else read_wells(self.data, settings.data), range(settings.trainer.splits)
-        rungs = [splits[:1], splits[1:]] if settings.study.prune and len(splits) > 1 else [splits]
-        rows = []
-        for step, rung in enumerate(rungs):
-            for well, judged in zip(wells, self.wells):
-                rows.append((yield from self._scores(well, judged, settings, rung)))
-            table = np.concatenate(rows)
-            if not np.isfinite(table).all():
-                raise CellpdeError("training or the forecast diverged")
-            scores = dict(zip(SCORES, [*table[:, :2].mean(0), table[:, 2].sum()]))
-            for name, value in scores.items():
-                trial.set_user_attr(name, float(value))
-            if step + 1 < len(rungs):
-                trial.report(float(scores[settings.study.objective]), step)
-                if trial.should_prune():
-                    return False
-        return True
-
-    def _scores(self, well: Well, judged: Well, settings: Settings, splits: range) -> Job[np.ndarray]:
-        """Forecasts are `judged` on the study's own bins, whichever the trial learns from."""
-        early, key = (
-            well.first(well.frames_before_forecast),
-            (well.name, settings.data, settings.evidence, settings.seed),
+    def scores(self, settings: Settings, count: int | None = None) -> dict[str, float]:
+        """Over the first `count` wells: the mean errors, and the total time."""
+        wells = self.wells if settings.data == self.space.settings.data else read_wells(self.data, settings.data)
+        closed = any(name.startswith("symbolic.") for name in self.space.axes)
+        table = np.array(
+            [self.pool.call(score_well, *pair, settings, closed) for pair in zip(wells[:count], self.wells)]
         )
-        if key not in self.evidence:
-            self.evidence[key] = yield from steps.measure(early, settings)
-        [trained] = yield from steps.train(early, settings, self.evidence[key], splits=splits)
-        equations = (yield from steps.search(trained, settings)) if self.searches else None
-        return (yield Call("solves", "workflow.studies.objective:scores", (judged, trained, equations)))
+        return dict(zip(SCORES, map(float, [*table[:, :2].mean(0), table[:, 2].sum()])))
+
+    def run(self, trial: optuna.Trial) -> bool:
+        """Whether it ran to the end. One split of one well goes first, so that a hopeless trial costs no more."""
+        settings = self.space.settings_at(trial.params)
+        if settings.study.prune and settings.trainer.splits > 1:
+            first = self.scores(settings.changed({"trainer.splits": 1}), 1)
+            trial.report(first[settings.study.objective], 0)
+            if trial.should_prune():
+                return False
+        for name, value in self.scores(settings).items():
+            trial.set_user_attr(name, value)
+        return True

@@ -1,0 +1,1 @@
+"""The biologically-informed networks, their loss terms, and their training on Lightning."""

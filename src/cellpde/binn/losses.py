@@ -1,0 +1,77 @@
+"""The loss terms. Each gives one number for each member of the stack."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from cellpde import config
+from cellpde.binn.networks import Binn
+from cellpde.physics.equation import rate, reaction_diffusion
+
+FLOOR = 0.02  # of U in the generalised loss, so that an empty bin cannot take all the weight
+CHI2_UNIT = 100.0  # the χ² that counts as a loss of 1: far above the PDE term's effect, and below a broken bound's
+DIRECTION = {"rising": 1, "falling": -1, "any": 0}
+NODES, WEIGHTS = (torch.tensor(part) for part in np.polynomial.legendre.leggauss(4))
+
+
+class Stencil(NamedTuple):
+    """The space about a collocation point: itself, and three points at 120° a small `step` away.
+
+    Then Δf = 4·(mean of the three - f)/step². That needs one pass through the network, where nested autograd would
+    take about three times as long; `time_step` gives U_t likewise.
+    """
+
+    step: float
+    time_step: float
+
+    def offsets(self) -> Tensor:
+        """(3, 5, 1): in x, y and t, of the centre, the three, and the centre a moment later."""
+        x, y = self.step * np.array([[0, 1, -0.5, -0.5, 0], [0, 0, 0.75**0.5, -(0.75**0.5), 0]])
+        return torch.tensor(np.array([x, y, [0, 0, 0, 0, self.time_step]]), dtype=torch.float64)[..., None]
+
+    def laplacian(self, values: Tensor) -> Tensor:
+        centre, around = values.split([1, 3], 1)
+        return (around - centre).sum(1, keepdim=True) * (4 / 3 / self.step**2)
+
+    def sense(self, density: Tensor) -> Tensor:
+        return density
+
+
+def mean_square(x: Tensor) -> Tensor:
+    return x.square().flatten(1).mean(1)
+
+
+def data_loss(predicted: Tensor, observed: Tensor, gamma: float) -> Tensor:
+    """Least squares for noise that grows as U ** gamma; ordinary at gamma = 0."""
+    error = predicted - observed
+    return mean_square(error / predicted.detach().clamp(min=FLOOR) ** gamma if gamma else error)
+
+
+def residual(binn: Binn, stencil: Stencil, U: Tensor, rate_factor: Tensor) -> Tensor:
+    """U_t - T·(∇·(D∇U) + G·U), a day, from U at the stencil's points, (members, 5, n)."""
+    nodes, weights = (NODES.to(U)[:, None] + 1) / 2, WEIGHTS.to(U)[:, None] / 2
+
+    def walking(U: Tensor) -> Tensor:
+        """(1/U)∫D, by Gauss-Legendre quadrature."""
+        return (binn.diffusion(U.unsqueeze(2) * nodes) * weights).sum(2)
+
+    now, later = U.split([4, 1], 1)
+    change = rate(reaction_diffusion(walking, binn.growth), stencil, now)
+    return (later - now[:, :1]) / stencil.time_step - rate_factor * change[:, :1]
+
+
+def chi_square(coefficients: Tensor, rows: Tensor) -> Tensor:
+    """|A·c - b|², for each member's spline coefficients c of D and G, and its `rows` [A, b]."""
+    return (torch.bmm(rows[..., :-1], coefficients[..., None]) - rows[..., -1:]).square().sum((1, 2)) / CHI2_UNIT
+
+
+def bio_loss(laws: Tensor, settings: config.Loss) -> Tensor:
+    """How far D and G, (2, members, n) at evenly rising densities, break their bounds and trends."""
+    total = torch.zeros_like(laws[0, :, 0])
+    rules = ((settings.diffusion_bounds, settings.diffusion_trend), (settings.growth_bounds, settings.growth_trend))
+    for law, ((low, high), trend) in zip(laws, rules):
+        against = (-DIRECTION[trend] * law.diff() * (law.shape[1] - 1)).relu()
+        total = total + (mean_square(law - law.clamp(low, high)) + mean_square(against)) / max(high - low, 1e-12) ** 2
+    return total

@@ -1,0 +1,68 @@
+"""From a well to its estimate."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+import torch
+
+from cellpde.binn.datamodule import WellData
+from cellpde.binn.record import over_splits
+from cellpde.binn.train import train
+from cellpde.config import Settings
+from cellpde.estimate.bands import evidence_of
+from cellpde.estimate.diagnostics import diagnose
+from cellpde.estimate.record import Estimate, Evidence
+from cellpde.io.well import Well
+from cellpde.likelihood.frames import Frames
+from cellpde.likelihood.linearise import linearise
+from cellpde.likelihood.unknowns import SAMPLES
+from cellpde.physics.laws import Curves
+from cellpde.physics.solver import Diverged
+from cellpde.timing import timed
+
+
+def learn(well: Well, settings: Settings, patiences: Sequence[int] = ()) -> list[tuple[Estimate, bytes]]:
+    """The estimate and its Lightning checkpoint, at each of `patiences` or else at the one in the settings."""
+    data = WellData(well, settings)
+    likelihood, (u, _), estimates = data.likelihood, data.supported(), []
+    with timed("likelihood"):
+        evidence = evidence_of(likelihood, settings.seed) if likelihood else _cross_check(well, settings)
+    reach = likelihood.top * SAMPLES if likelihood else u
+    with timed("training"):
+        for trained in train(data, patiences or [settings.trainer.patience]):
+            splits, networks = trained.binn.laws(torch.from_numpy(reach)).numpy(), trained.ensemble
+            if likelihood:
+                starts, ends = likelihood.start[None], likelihood.end[None]
+            else:
+                points = torch.from_numpy(_first_and_last(well))
+                starts, ends = trained.binn.density(points.reshape(-1, 3)).reshape(-1, *points.shape[:3]).movedim(-1, 0)
+            curves = Curves(reach, *over_splits(splits, reach, u, networks.frequency))
+            estimate = Estimate(
+                u=u,
+                networks=networks,
+                reach=reach,
+                splits=splits,
+                rate_factor=data.rate_factor,
+                starts=starts,
+                ends=ends,
+                evidence=evidence,
+                diagnostics=diagnose(data, trained, curves),
+            )
+            estimates.append((estimate, trained.checkpoint))
+    return estimates
+
+
+def _cross_check(well: Well, settings: Settings) -> Evidence | None:
+    """The likelihood's own answer, for laws that were learned without it. None if it is off, or breaks down."""
+    with suppress(Diverged, ValueError, ArithmeticError):
+        if settings.evidence.enabled and (likelihood := linearise(well, settings.evidence)).whole.settled:
+            return evidence_of(likelihood, settings.seed)
+    return None
+
+
+def _first_and_last(well: Well) -> np.ndarray:
+    """(x, y, 2, 3): the solver's bins at the first and last frames."""
+    shape = Frames.from_grid(well.first(1)).for_solver().shape
+    x, y = (start + side * (np.arange(n) + 0.5) / n for start, side, n in zip(well.origin, well.size, shape))
+    return np.stack(np.meshgrid(x, y, well.t[[0, -1]], indexing="ij"), -1)

@@ -1,0 +1,121 @@
+"""Find where to linearise a noise model's likelihood, by Gauss-Newton rounds, and whether the cells start slowly."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol, Self
+
+import numpy as np
+
+from cellpde.likelihood.blocks import Blocks
+from cellpde.likelihood.frames import Frames
+from cellpde.likelihood.priors import BEND_LENGTH, Peak, Prior, Shapes
+from cellpde.likelihood.quadratic import Quadratic
+from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, LAG, LAG_LENGTHS, NODES, UNKNOWNS
+from cellpde.physics.solver import Diverged
+
+MAX_ROUNDS = 12  # most wells take three to six
+SETTLED = 1.5  # the χ² of a move that is within the laws' own uncertainty
+FAR = 23.7  # the χ² beyond which laws are not those of the data: the 95th percentile for 14 coefficients
+GROWTH_STEP, DIFFUSION_STEP = 3.0, 4.0  # the trust region: G moves by so many paces, and D grows by such a factor
+LAG_FOLDS, LAG_GAIN = 4, 8.0  # a lag must lower the held-out χ² by this much, since it can pass for an Allee effect
+LAG_ERROR = 0.05  # in its depth, since a true lag has none of the three shapes
+EDGE, EDGE_ERRORS = 0.08, (3.0, 6.0)  # below this share of the top density, at the edge of the cells, errors are larger
+UNSEEN = 1e3  # the error in D, as a factor, where no pattern lasts and so any D that a fit finds is an artefact
+
+
+class NoiseModel(Protocol):
+    name: str
+    least_rounds: int
+    error: tuple[float, float]  # what its approximations may do to D and to G, as shares of their sizes
+    frames: Frames
+
+    def blocks(self, unknowns: np.ndarray) -> Blocks:
+        """Solve with these unknowns, and compare with the frames."""
+
+    def early(self, frames: int) -> Blocks:
+        """The last blocks, as they would be with only this many frames."""
+
+    def adapt(self, move: np.ndarray) -> bool:
+        """Refit whatever else the model holds, as the unknowns move. False if it does not suit the data."""
+
+
+@dataclass(frozen=True, eq=False)
+class Linearised:
+    blocks: Blocks  # calibrated
+    error: np.ndarray  # the covariance of what more data would not mend
+    prior: Prior
+    settled: bool = True  # whether the rounds converged
+
+    @cached_property
+    def total(self) -> Quadratic:
+        return self.blocks.total().blurred(self.error)
+
+    @cached_property
+    def peak(self) -> Peak:
+        return self.prior.fit(self.total)
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        return self.prior.every_shape(self.total)
+
+    def part(self, mask: np.ndarray) -> Quadratic:
+        """The likelihood of some blocks. It bears its share of the error, so that the parts add up to the whole."""
+        return self.blocks.total(mask).blurred(self.error / max(mask.mean(), 1e-9))
+
+    def with_lag(self, lag: int | None) -> Self:
+        return replace(self, prior=replace(self.prior, lag=lag))
+
+    def likeliest_lag(self) -> Self:
+        return min(map(self.with_lag, [None, *range(len(LAG_LENGTHS))]), key=lambda own: own.peak.cost)
+
+    def lag_if_it_predicts(self) -> Self:
+        """Itself, if its lag wins a cross-validation over tiles; else the same without a lag."""
+        gain, plain, tiles = 0.0, self.with_lag(None), np.arange(self.blocks.products.shape[1])
+        for fold in range(LAG_FOLDS * (self.prior.lag is not None)):
+            held, rest = self.part(mask := tiles % LAG_FOLDS == fold), self.part(~mask)
+            gain += held(plain.prior.fit(rest).unknowns) - held(self.prior.fit(rest).unknowns)
+        return self if gain > LAG_GAIN else plain
+
+
+def converge(model: NoiseModel, unknowns: np.ndarray, prior: Prior, try_lag: bool, shows_diffusion: bool) -> Linearised:
+    """Rounds until the laws move by less than their uncertainty. A move that turns back or runs away is halved."""
+    move = np.zeros(UNKNOWNS)
+    for done in range(1, MAX_ROUNDS + 1):
+        try:
+            raw = model.blocks(unknowns + move)
+        except Diverged:
+            if done == 1:
+                raise
+            move /= 2
+            continue
+        unknowns = raw.around
+        error = _model_error(unknowns, prior.pace, model.error[0] if shows_diffusion else UNSEEN, model.error[1])
+        if weigh_lag := try_lag and done >= model.least_rounds - 1:
+            prior = Linearised(raw.scaled(), error, prior).likeliest_lag().prior
+        found = Linearised(raw.calibrated(prior), error, prior)
+        found = found.lag_if_it_predicts() if weigh_lag else found
+        prior, last, move = found.prior, move, found.peak.unknowns - unknowns
+        seen = move if shows_diffusion else move * (np.arange(UNKNOWNS) >= GROWTH.start)
+        remaining = seen @ found.total.information @ seen
+        if done == MAX_ROUNDS or (done >= model.least_rounds and remaining < SETTLED):
+            break
+        if done >= model.least_rounds and move @ found.total.information @ last < 0:
+            move /= 2
+        move /= max(1, np.abs(move[GROWTH]).max() / (GROWTH_STEP * prior.pace))
+        ceiling = min(model.frames.fastest_diffusion, DIFFUSION_STEP * unknowns[DIFFUSION].max())
+        move[DIFFUSION] = np.minimum(move[DIFFUSION], ceiling - unknowns[DIFFUSION])
+        if not model.adapt(move):
+            break
+    return replace(found, settled=remaining < FAR)
+
+
+def _model_error(unknowns: np.ndarray, pace: float, in_diffusion: float, in_growth: float) -> np.ndarray:
+    """The covariance of a model's own error: smooth in density, and larger at the edge of the cells."""
+    covariance = np.zeros((UNKNOWNS, UNKNOWNS))
+    near = np.exp(-((NODES[:, None] - NODES) ** 2) / (2 * BEND_LENGTH**2))
+    edge = np.outer(np.exp(-NODES / EDGE), np.exp(-NODES / EDGE))
+    size = in_diffusion * (unknowns[DIFFUSION] + unknowns[DIFFUSION].mean()) / 2
+    covariance[DIFFUSION, DIFFUSION] = (near + EDGE_ERRORS[0] ** 2 * edge) * np.outer(size, size)
+    covariance[GROWTH, GROWTH] = (near + EDGE_ERRORS[1] ** 2 * edge) * (in_growth * pace) ** 2
+    covariance[LAG, LAG] = np.eye(len(LAG_LENGTHS)) * LAG_ERROR**2
+    return covariance

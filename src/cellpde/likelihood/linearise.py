@@ -1,0 +1,112 @@
+"""From a well to its likelihood: choose the noise model that its frames call for, and linearise that."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cellpde import config
+from cellpde.io.well import Well
+from cellpde.likelihood.frames import Frames
+from cellpde.likelihood.free_run import FreeRun
+from cellpde.likelihood.gauss_newton import Linearised, NoiseModel, converge
+from cellpde.likelihood.kalman import Kalman
+from cellpde.likelihood.noise_fit import first_look
+from cellpde.likelihood.priors import Prior
+from cellpde.likelihood.trajectory import Trajectory
+from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, UNKNOWNS, rate_factor
+from cellpde.physics.solver import Diverged
+
+RESOLUTION, SENSING = 1.4, 1.25  # the filter's bins and its first sensing radius, in spacings between cells
+TOP_SENSED, TOP_BINNED, TOP_LEAST = 0.998, 0.95, 0.05  # the laws reach these two quantiles, and this share of u_max
+SLOWEST_PACE = 0.3  # G is looked for on at least the scale that changes the counts by this much over the film
+BLIND_GUESS = 0.1  # bins² an interval: the first D where the frames show none
+TRAJECTORY_BINS = 25_000  # larger fields are filtered, which is cheaper
+COUNT_TOLERANCE, COUNT_SCATTER = 0.035, 0.02  # the RMS miss that calls for reconciling, and the one that it aims at
+CHANCE_TOLERANCE, CHANCE_SCATTER = 0.75, 0.3  # the same for few cells, in units of 1/√N
+REFINED = 0.99  # a free run replaces the filter if it lowers its own misfit to this share
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    noise_model: str
+    t: np.ndarray
+    whole: Linearised
+    early: Linearised  # of the frames before the forecast
+    disputed: np.ndarray  # the unknowns of a noise model that this one overruled; else its own
+    top: float  # the splines' highest density
+    memory: bool  # whether any pattern carries from one frame to the next
+    of_cells: bool  # whether it rests on the cells' own positions
+    fastest_diffusion: float  # the largest D that this field and interval could show
+    start: np.ndarray  # the first frame, on the solver's bins
+    end: np.ndarray  # the last
+
+    @property
+    def rate_factor(self) -> np.ndarray:
+        return rate_factor(self.t, self.whole.shapes.mean)
+
+
+def linearise(well: Well, settings: config.Evidence) -> Likelihood:
+    grid = Frames.from_grid(well)
+    cells = Frames.from_cells(well, RESOLUTION * cell_spacing(well)) if well.cells else None
+    radius = (settings.sensing_radius or SENSING * cell_spacing(well)) if cells else 0.0
+    frames = cells or grid
+    sensed = np.quantile(frames.smooth(frames.u, radius), TOP_SENSED)
+    top = float(max(sensed, np.nanquantile(well.u, TOP_BINNED), TOP_LEAST * well.u_max))
+
+    same_cells = frames.shows_same_cells()
+    memory = same_cells or frames.has_memory()
+    diffusivity, noise = first_look(frames)
+    if not memory:
+        diffusivity = BLIND_GUESS * well.spacing.min() ** 2 / np.diff(well.t).mean()
+    rates = np.diff(np.log(frames.mean)) / np.diff(well.t)
+    pace = max(float(np.sqrt(np.mean(rates**2))), SLOWEST_PACE / np.ptp(well.t))
+    prior, guess = Prior(min(diffusivity, grid.fastest_diffusion), pace), np.zeros(UNKNOWNS)
+    guess[DIFFUSION], guess[GROWTH] = prior.diffusivity, rates.mean()
+    try_lag = settings.lag and len(well.t) > 3
+    run = FreeRun(grid, top, counts_only=same_cells or bool(cells))
+
+    def likelihood(model: NoiseModel, found: Linearised, overruled: Linearised | None = None) -> Likelihood:
+        ends = model.ends if isinstance(model, Trajectory) else np.moveaxis(run.fine.u[..., [0, -1]].clip(0), -1, 0)
+        early = replace(found, blocks=model.early(well.frames_before_forecast).calibrated(found.prior))
+        disputed, own = (overruled or found).peak.unknowns, model.frames
+        facts = top, memory, own.of_cells, own.fastest_diffusion
+        return Likelihood(model.name, well.t, found, early, disputed, *facts, *ends)
+
+    if not same_cells and grid.u[..., 0].size <= TRAJECTORY_BINS:
+        trajectory = Trajectory(grid, top, first_look(grid)[1] if cells else noise)
+        found = converge(trajectory, guess, prior, try_lag, memory)
+        if not memory or trajectory.autocorrelation < 0:
+            return likelihood(trajectory, found)
+
+    if not run.counts_only and run.fine.u.size < grid.u.size <= TRAJECTORY_BINS * len(well.t):
+        frames, noise = run.fine, first_look(run.fine)[1]
+    kalman = Kalman(frames, top, noise, radius)
+    filtered = converge(kalman, guess, prior, try_lag, memory)
+    with suppress(Diverged):
+        if run.counts_only:
+            return likelihood(kalman, _reconciled(filtered, run, try_lag), filtered)
+        free = converge(run, filtered.peak.unknowns, filtered.prior, try_lag, memory)
+        if run.misfits[-1] < REFINED * run.misfits[0]:
+            return likelihood(run, free, filtered)
+    return likelihood(kalman, filtered)
+
+
+def cell_spacing(well: Well) -> float:
+    """The distance between neighbours as a typical cell finds it, from Lloyd's mean crowding Σn(n - 1)/Σn."""
+    counts = well.u * well.spacing.prod()
+    return float(max((counts * (counts - 1)).sum() / counts.sum() / well.spacing.prod(), well.u.mean()) ** -0.5)
+
+
+def _reconciled(filtered: Linearised, run: FreeRun, try_lag: bool) -> Linearised:
+    """Laws that are right from frame to frame can still drift off over the whole series; then the counts weigh in."""
+    found, chance = filtered, 1 / np.sqrt(run.frames.mean[0] * np.prod(run.frames.size))
+    for _ in range(2):
+        counts = run.blocks(found.peak.unknowns).moved(filtered.blocks.around)
+        if run.misfits[0] < max(COUNT_TOLERANCE, CHANCE_TOLERANCE * chance) or run.misfits[-1] > run.misfits[0]:
+            return filtered
+        shared = counts.products / filtered.blocks.products.shape[1] / max(COUNT_SCATTER, CHANCE_SCATTER * chance) ** 2
+        found = replace(filtered, blocks=replace(filtered.blocks, products=filtered.blocks.products + shared))
+        if try_lag:
+            found = found.likeliest_lag().lag_if_it_predicts()
+    return found

@@ -1,0 +1,171 @@
+"""Gaussian-process priors on the laws, from nearly constant to freely bent, and how well each explains the data."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from cellpde.likelihood.quadratic import Quadratic
+from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, LAG, LAWS, NODES, SENSING, SIZE, UNKNOWNS
+
+
+class Shape(NamedTuple):
+    """The standard deviations of a law's departures from a constant, in units of its size."""
+
+    slope: float
+    bends: float  # smooth, over BEND_LENGTH
+    arch: float = 0.0  # a parabola
+    warped: bool = False  # the slope is in log(u + OFFSET)
+    logarithmic: bool = False  # it is the shape of log D, not of D
+
+
+BENT, FREE = Shape(1.8, 0.6, logarithmic=True), Shape(2.5, 1.2)
+# Nearly constant, exponential, bent, straight and gently bent; then constant, logistic, Gompertz, gentle, Allee, free.
+DIFFUSION_SHAPES = [
+    BENT._replace(slope=0.2, bends=0.08),
+    BENT._replace(bends=0.12),
+    BENT,
+    Shape(1.5, 0.08),
+    Shape(1.5, 0.4),
+]
+GROWTH_SHAPES = [
+    Shape(0.2, 0.03),
+    Shape(2.5, 0.03),
+    Shape(2.5, 0.03, warped=True),
+    Shape(2.5, 0.3),
+    Shape(2.5, 0.05, 5),
+    FREE,
+]
+BEND_LENGTH, OFFSET = 0.4, 0.03  # shares of the top density: laws bend once or twice, and most near zero
+D_SPREAD, G_SPREAD = 2.0, 3.0  # of log D about its first guess, and of G in units of the counts' pace: both vague
+LAG_SPREAD = 1.5  # of the logit of a lag's depth, which makes that about uniform
+SENSING_SPREAD = 0.25  # of the log of the radius: cells sense their neighbours, not the field
+SLACK = 0.03  # of a law's size: what a network may differ by from any shape, which keeps its loss well conditioned
+KNEE = 0.1  # of D's size: a straight D bends away from zero over this
+
+
+@cache
+def shape_root(shape: Shape) -> np.ndarray:
+    """(SIZE, SIZE - 1): turns standard normal numbers into spline coefficients of mean zero."""
+    warped = (np.sqrt(NODES + OFFSET) + NODES) / 2
+    covariance = shape.bends**2 * np.exp(-((warped[:, None] - warped) ** 2) / (2 * BEND_LENGTH**2))
+    trend, arch = np.log(NODES + OFFSET) / np.log1p(1 / OFFSET) if shape.warped else NODES, (NODES - 0.5) ** 2
+    covariance += shape.slope**2 * np.outer(trend, trend) + shape.arch**2 * np.outer(arch, arch)
+    centring = np.eye(SIZE) - 1 / SIZE
+    values, vectors = np.linalg.eigh(centring @ covariance @ centring)
+    return (vectors * np.sqrt(np.abs(values)))[:, 1:]
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Maps standard normal numbers z to the unknowns, with D positive."""
+
+    diffusivity: float  # the first guess at D
+    pace: float  # the size of G
+    diffusion: Shape = BENT
+    growth: Shape = FREE
+    lag: int | None = None  # which of the lengths it has
+
+    def __call__(self, z: np.ndarray) -> np.ndarray:
+        x = np.zeros_like(z)
+        shape = z[..., 1:SIZE] @ shape_root(self.diffusion).T
+        shape = np.exp(shape) if self.diffusion.logarithmic else KNEE * np.logaddexp(0, (1 + shape) / KNEE)
+        x[..., DIFFUSION] = self.diffusivity * np.exp(D_SPREAD * z[..., :1]) * shape
+        level, shape = z[..., GROWTH][..., :1], z[..., GROWTH][..., 1:] @ shape_root(self.growth).T
+        x[..., GROWTH] = self.pace * (G_SPREAD * level + shape)
+        if self.lag is not None:
+            x[..., LAG.start + self.lag] = expit(LAG_SPREAD * z[..., LAG.start])
+        x[..., SENSING] = SENSING_SPREAD * z[..., SENSING]
+        return x
+
+    def tangent(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The straight-line map that agrees with this one at z: its value at zero, and its matrix."""
+        x = self(z + 1e-6 * np.eye(1 + UNKNOWNS, UNKNOWNS, -1))
+        matrix = (x[1:] - x[0]).T / 1e-6
+        return x[0] - matrix @ z, matrix
+
+    def fit(self, likelihood: Quadratic) -> "Peak":
+        """Laplace's approximation: minimise χ²(x(z)) + |z|² by damped Gauss-Newton steps."""
+        z, identity = np.zeros(UNKNOWNS), np.eye(UNKNOWNS)
+        cost = likelihood(self(z))
+        for _ in range(25):
+            offset, matrix = self.tangent(z)
+            precision = matrix.T @ likelihood.information @ matrix + identity
+            move = np.linalg.solve(precision, matrix.T @ (likelihood.vector - likelihood.information @ offset)) - z
+            move /= max(1, np.abs(move[DIFFUSION]).max())
+            for _ in range(8):
+                if (gain := cost - likelihood(self(z + move)) - (z + move) @ (z + move)) > 0:
+                    z, cost = z + move, cost - float(gain)
+                    break
+                move /= 3
+            if gain < 0.01:
+                break
+        covariance = matrix @ np.linalg.solve(precision, matrix.T)
+        return Peak(self, z, precision, covariance, cost + np.linalg.slogdet(precision)[1])
+
+    def every_shape(self, likelihood: Quadratic) -> "Shapes":
+        peaks = [replace(self, diffusion=d, growth=g).fit(likelihood) for d in DIFFUSION_SHAPES for g in GROWTH_SHAPES]
+        peaks.sort(key=lambda peak: peak.cost)
+        return Shapes(peaks, softmax([-peak.cost / 2 for peak in peaks]))
+
+
+class Peak(NamedTuple):
+    prior: Prior
+    z: np.ndarray
+    precision: np.ndarray  # of z
+    covariance: np.ndarray  # of the unknowns
+    cost: float  # -2 log marginal likelihood
+
+    @property
+    def unknowns(self) -> np.ndarray:
+        return self.prior(self.z)
+
+    @property
+    def tangent(self) -> tuple[np.ndarray, np.ndarray]:
+        """The prior near this peak, as a mean and a root of its covariance."""
+        return self.prior.tangent(self.z)
+
+    @property
+    def spread(self) -> tuple[np.ndarray, np.ndarray]:
+        """The posterior, likewise."""
+        return self.unknowns, self.tangent[1] @ np.linalg.inv(np.linalg.cholesky(self.precision)).T
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """Of the laws' coefficients."""
+        return np.repeat([self.unknowns[DIFFUSION].mean(), self.prior.pace], SIZE)
+
+    @property
+    def prior_on_laws(self) -> Quadratic:
+        mean, root = self.tangent
+        information = np.linalg.inv(root[LAWS] @ root[LAWS].T + np.diag((SLACK * self.sizes) ** 2))
+        return Quadratic(information, information @ mean[LAWS])
+
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        root = np.linalg.cholesky(self.precision)
+        return self.prior(self.z + np.linalg.solve(root.T, rng.normal(size=(UNKNOWNS, count))).T)
+
+
+class Shapes(NamedTuple):
+    """The peak under each pair of shapes, the likeliest first, and its probability by marginal likelihood."""
+
+    peaks: list[Peak]
+    weights: np.ndarray
+
+    @property
+    def likeliest(self) -> Peak:
+        return self.peaks[0]
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.weights @ [peak.unknowns for peak in self.peaks]
+
+    def typical(self, count: int) -> list[Peak]:
+        """A systematic sample."""
+        return [self.peaks[k] for k in np.searchsorted(self.weights.cumsum(), (np.arange(count) + 0.5) / count)]
+
+    def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
+        shares = rng.multinomial(count, self.weights)
+        return rng.permutation(np.concatenate([peak.draw(rng, n) for peak, n in zip(self.peaks, shares) if n]))

@@ -1,1 +1,0 @@
-"""The networks and their loss terms, in plain PyTorch."""

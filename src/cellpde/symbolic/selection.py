@@ -1,0 +1,98 @@
+"""The default selection: the simplest form that the data cannot tell from the learned curve."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import sympy as sp
+
+from cellpde.symbolic.expressions import in_density, is_regular, parse, size
+from cellpde.symbolic.forms import Form
+from cellpde.symbolic.known import Known, Meaning
+from cellpde.symbolic.record import Candidate, ClosedForm, Constant
+
+PER_CONSTANT = 3.5  # the χ² that a further constant must save: between Akaike's 2 and a test at 5%
+PER_SEARCH = 3.0  # and a form that was found by trying thousands
+PER_NODE = 0.05  # which only breaks ties
+STRAYING = 5.0  # the χ² for lying one standard deviation from the curve all along the supported range
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """Scores a form f by χ² = |root·(f - curve)|², plus a charge for straying from the curve where cells live."""
+
+    u: np.ndarray
+    curve: np.ndarray
+    draws: np.ndarray  # (n, densities): other curves that the data allow
+    root: np.ndarray  # of the information that the data hold on the curve's values
+    supported: np.ndarray  # which densities are in the supported range
+    u_max: float
+    positive: bool
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        share = np.gradient(self.u) * (self.supported + 1e-6)
+        share, variance = share / share.sum(), self.draws.var(0) + 1e-300
+        return np.vstack([self.root, np.diag(np.sqrt(2 * STRAYING * share / (variance + share @ variance)))])
+
+    def known(self, known: Known) -> tuple[float, Candidate] | None:
+        bounds = np.array(known.bounds).T
+        start = np.multiply(known.start, np.where(np.isfinite(bounds).all(0), 1, np.sqrt(np.mean(self.curve**2))))
+        form = Form(parse(known.template), list(sp.symbols(f"C:{len(start)}")), start)
+        return self._judge(form, tuple(bounds), lambda *values: known.meaning(self.u_max, *values), known)
+
+    def searched(self, form: Form) -> tuple[float, Candidate] | None:
+        def meaning(*values: np.ndarray) -> Meaning:
+            return {str(symbol): ("", value) for symbol, value in zip(form.symbols, values)}
+
+        return self._judge(form, (-np.inf, np.inf), meaning, None)
+
+    def _judge(
+        self, rough: Form, bounds: tuple, meaning: Callable[..., Meaning], known: Known | None
+    ) -> tuple[float, Candidate] | None:
+        U = self.u / self.u_max
+        form, chi2, jacobian = rough.refitted(U, lambda values: self.weights @ (values - self.curve), bounds)
+        if not is_regular(form.expression, 0, max(1, U[-1]), self.positive):
+            return None
+        if known and not form.values[1:].all():  # it has shrunk to a simpler form
+            return None
+        # The constants' intervals: the form is refitted to each draw, to first order.
+        units = np.linalg.norm(jacobian, axis=0) + 1e-300
+        response = np.linalg.pinv(jacobian / units, 1e-5) / units[:, None] @ self.weights
+        draws = (form.values + (self.draws - self.curve) @ response.T).clip(*bounds).T
+        with np.errstate(all="ignore"):
+            best, spread = meaning(*form.values), meaning(*draws)
+        values = [float(value) for _, value in best.values()]
+        text = in_density(form.expression, self.u_max)
+        if known and known.written:
+            if not all(0 < value < np.inf for value in values):
+                return None
+            text = known.written.format(*values)
+        constants = [
+            Constant(name=name, unit=unit, value=value, **_interval(spread[name][1]))
+            for (name, (unit, _)), value in zip(best.items(), values)
+            if np.isfinite(value)
+        ]
+        name, nodes = known.name if known else "", size(form.template)
+        cost = chi2 + PER_CONSTANT * len(form.values) + (0 if known else PER_SEARCH) + PER_NODE * nodes
+        template = str(form.template)
+        return cost, Candidate(
+            expression=text, template=template, error=chi2, size=nodes, name=name, constants=constants
+        )
+
+
+def simplest(judge: Judge, known: list[Known], searched: list[Form]) -> ClosedForm:
+    unique = {form.template: form for form in searched}.values()
+    judged = filter(None, [*map(judge.known, known), *map(judge.searched, unique)])
+    best: dict[str, Candidate] = {}
+    for _, candidate in sorted(judged, key=lambda pair: round(pair[0], 2)):
+        best.setdefault(candidate.template, candidate)
+    least = min(candidate.error for candidate in best.values())
+    candidates = [candidate.model_copy(update={"error": candidate.error - least}) for candidate in best.values()]
+    return ClosedForm(candidates=candidates)
+
+
+def _interval(draws: np.ndarray | float) -> dict[str, float | None]:
+    ends = np.quantile(np.nan_to_num(draws, nan=np.inf, posinf=np.inf), [0.05, 0.95], method="nearest")
+    return {side: float(end) if np.isfinite(end) else None for side, end in zip(("lower", "upper"), ends)}

@@ -1,1 +1,0 @@
-"""Wells to trained networks, on Lightning."""

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cellpde.analysis.record import rms
+from cellpde.likelihood.frames import Frames
+from cellpde.likelihood.predictor import Predictor
+from cellpde.likelihood.quadratic import Quadratic
+from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, LAG, UNKNOWNS, curves
+from cellpde.physics.solver import solve
+from cellpde.simulation.scenario import Scenario
+
+WELL = Scenario(seeding="disc", frames=3, hours=8).simulate()
+LAWS = np.zeros(UNKNOWNS)
+LAWS[DIFFUSION], LAWS[GROWTH] = np.linspace(0.005, 0.02, 7), np.linspace(1.4, 0, 7)
+
+
+def predicted(frames, unknowns, *sensing):
+    start = np.pad(frames.u[..., 0].reshape(-1, 1), ((0, 0), (0, UNKNOWNS)))
+    return list(Predictor(frames, 1800, unknowns, *sensing).run(start))[-1]
+
+
+def test_without_sensing_the_prediction_is_the_forward_solve():
+    frames = Frames.from_grid(WELL)
+    solved = solve(curves(LAWS, 1800), frames.u[..., 0], frames.size, np.diff(frames.t))[..., -1]
+    assert rms(predicted(frames, LAWS)[:, 0] - solved.ravel()) < 0.005 * rms(solved)
+
+
+@pytest.mark.parametrize("index", range(UNKNOWNS))
+def test_every_sensitivity_matches_central_differences_with_sensing_on(index):
+    frames, unknowns, change = Frames.from_cells(WELL, 0.045), LAWS.copy(), np.zeros(UNKNOWNS)
+    unknowns[LAG], change[index] = 0.1, 2e-4 if index < DIFFUSION.stop else 0.02
+    above, below = (predicted(frames, unknowns + sign * change, 0.04, 0.9)[:, 0] for sign in (1, -1))
+    slope = (above - below) / (2 * change[index])
+    assert rms(predicted(frames, unknowns, 0.04, 0.9)[:, 1 + index] - slope) < 0.03 * rms(slope)
+
+
+@given(st.integers(0, 1000), st.integers(1, 8))
+def test_a_likelihood_as_least_squares_is_its_excess_over_its_minimum(seed, rows):
+    rng, sizes = np.random.default_rng(seed), np.geomspace(1e-3, 1, 4)
+    design, target, x = 10 * rng.normal(size=(rows, 4)) / sizes, rng.normal(size=rows), rng.normal(size=4) * sizes
+    likelihood = Quadratic(design.T @ design, design.T @ target)
+    least = likelihood(np.linalg.lstsq(design, target)[0])
+    assert np.sum((likelihood.least_squares(sizes) @ [*x, -1]) ** 2) == pytest.approx(likelihood(x) - least, rel=1e-6)

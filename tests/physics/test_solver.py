@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cellpde.physics import solver
+from cellpde.physics.domain import regrid
+from cellpde.physics.laws import Curves
+from cellpde.physics.solver import Diverged, durations
+
+U = np.linspace(0, 4, 401)
+
+
+def solve(start, spacing, intervals, u, D, G, steps=60):
+    return solver.solve(Curves(u, D, G), start, np.multiply(spacing, start.shape), intervals, steps)
+
+
+def centres(n, length=1.0):
+    return (np.arange(n) + 0.5) * length / n
+
+
+def cosine_error(n, steps):
+    x, y = np.meshgrid(centres(n), centres(n, 2), indexing="ij")
+    wave = np.cos(np.pi * x) * np.cos(np.pi * y)
+    u = solve(2 + wave, (1 / n, 2 / n), np.array([1.0]), U, 0.05 + 0 * U, 0 * U, steps)[..., -1]
+    return np.abs(u - 2 - wave * np.exp(-0.1 * np.pi**2)).max()
+
+
+@given(st.integers(0, 1000), st.integers(2, 12), st.integers(1, 9), st.floats(1e-4, 0.3))
+def test_diffusion_conserves_cells_and_keeps_them_positive(seed, nx, ny, size):
+    start = np.random.default_rng(seed).uniform(0, 3, (nx, ny))
+    u = solve(start, (0.1, 0.07), np.array([0.3, 0.7]), U, size * (0.1 + U**2), 0 * U)
+    assert u.sum((0, 1)) == pytest.approx(start.sum(), rel=1e-5)
+    assert u.min() > -1e-9
+
+
+def test_second_order_in_space():
+    assert np.log2(cosine_error(16, 200) / cosine_error(32, 200)) == pytest.approx(2, abs=0.1)
+
+
+def test_second_order_in_time_towards_the_logistic_curve():
+    exact = 1 / (1 + 9 * np.exp(-3))
+    ends = (solve(np.full((2, 1), 0.1), (1, 1), np.array([3.0]), U, 0 * U, 1 - U, steps) for steps in (60, 120))
+    coarse, fine = (abs(u[0, 0, -1] - exact) for u in ends)
+    assert fine < 1e-4
+    assert np.log2(coarse / fine) == pytest.approx(2, abs=0.15)
+
+
+def test_barenblatts_solution_of_the_porous_medium():
+    def exact(t):  # of u_t = (u²)_xx
+        return np.maximum(1 - centres(300, 8) ** 2 / (12 * t ** (2 / 3)), 0)[:, None] / t ** (1 / 3)
+
+    u = solve(exact(1), (8 / 300, 1), np.array([2.0]), U, 2 * U, 0 * U)[..., -1]
+    assert np.abs(u - exact(3)).mean() < 2e-4
+
+
+def test_beyond_the_range_growth_never_rises():
+    u = np.linspace(0, 1, 11)
+    end = solve(np.full((2, 1), 5.0), (1, 1), np.array([1.0]), u, 0 * u, 0.5 * u)[0, 0, -1]
+    assert end == pytest.approx(5 * np.exp(0.5), rel=1e-4)
+
+
+def test_a_solve_that_runs_away_says_so():
+    with pytest.raises(Diverged):
+        solve(np.ones((2, 1)), (1, 1), np.array([10.0]), U, 0 * U, 5 + 0 * U)
+
+
+def test_a_rate_factor_shortens_the_intervals():
+    assert durations(np.array([0, 1, 3.0]), np.array([0, 1, 1.0])).tolist() == [0.5, 2]
+
+
+@given(st.integers(1, 20), st.integers(1, 20))
+def test_regridding_keeps_the_mean(nx, ny):
+    u = np.random.default_rng(0).random((7, 5, 2))
+    assert regrid(u, (nx, ny)).mean((0, 1)) == pytest.approx(u.mean((0, 1)))
