@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from cellpde.analysis.record import rms
+from cellpde.analysis.verdicts import verdicts
 from cellpde.config import Settings
 from cellpde.estimate import learn as learning
 from cellpde.io.well import Well

@@ -17,7 +17,7 @@ from cellpde.likelihood.unknowns import LAWS
 from cellpde.timing import timed
 
 MAX_VALIDATION = 4096  # of a very large field, a split is validated on this many of its held-out points
-LEAST_COLLOCATION = 400  # for validation, so that chance moves the PDE term by well under the rule's 5% of the total
+VALIDATION_COLLOCATION = 400  # so that chance moves the PDE term by well under the rule's 5% of the total
 SUPPORTED, DENSITIES, HISTOGRAM_BINS = (0.05, 0.95), 200, 20  # the paper's range of densities, its points and its bins
 
 
@@ -115,10 +115,7 @@ class WellData(LightningDataModule):
         return (Batch(*parts, self.fitted, self.smooth) for parts in zip(points, observed, collocation))
 
     def _validation_epoch(self) -> Iterator[Batch]:
-        trainer, rows = self.settings.trainer, self.validation[:, :MAX_VALIDATION]
-        collocation = self._collocation(
-            max(LEAST_COLLOCATION, trainer.collocation * (rows.shape[1] // trainer.batch_size))
-        )
+        rows, collocation = self.validation[:, :MAX_VALIDATION], self._collocation(VALIDATION_COLLOCATION)
         yield Batch(self.points[rows].mT, self.observed[rows].mT, collocation, self.held_out, self.smooth)
 
     def _collocation(self, count: int) -> Tensor:

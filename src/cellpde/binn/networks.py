@@ -11,7 +11,7 @@ from cellpde.errors import CellpdeError
 from cellpde.likelihood.priors import OFFSET
 
 ACTIVATIONS = {"silu": nn.SiLU, "tanh": nn.Tanh, "gelu": nn.GELU}  # each must be smooth, since the PDE term bends it
-POINTS_AT_ONCE = 4096
+POINTS_AT_ONCE = 768  # more would not stay in the cache
 
 
 class Linear(nn.Module):
@@ -66,7 +66,9 @@ class Binn(nn.Module):
 
     def forward(self, points: Tensor) -> Tensor:
         """U, (members, 1, n)."""
-        return softplus(self.of_density(points * self.scale))
+        return softplus(
+            torch.cat([self.of_density(part) for part in (points * self.scale).split(POINTS_AT_ONCE, 2)], 2)
+        )
 
     def diffusion(self, U: Tensor) -> Tensor:
         return self.sizes.diffusion_scale * softplus(self._law(self.of_diffusion, U))
@@ -85,8 +87,7 @@ class Binn(nn.Module):
 
     def density(self, points: Tensor) -> Tensor:
         """Each member's density in cells/mm², (members, n), at `points` (n, 3) of x, y and t."""
-        parts = (points - self.centre).to(self.scale).split(POINTS_AT_ONCE)
-        return self.sizes.u_max * torch.cat([self(part.T.expand(self.members, -1, -1))[:, 0] for part in parts], 1)
+        return self.sizes.u_max * self((points - self.centre).to(self.scale).T.expand(self.members, -1, -1))[:, 0]
 
     @property
     def members(self) -> int:
