@@ -22,7 +22,7 @@ def read(tmp_path):
 
 
 def frames(name, times=(4, 8, 24)):
-    return {name.format(time): "10.5,20\n" * time for time in times}
+    return {name.format(time): "".join(f"10.5,{y}\n" for y in range(time)) for time in times}
 
 
 def test_frames_without_headers_keep_their_times_and_gaps(read):

@@ -60,7 +60,52 @@ def test_a_density_may_state_its_own_unit():
 
 def test_two_densities_for_one_bin_are_refused():
     with pytest.raises(CellpdeError, match="replicate=HEADER"):
-        read_wells(pd.concat([long_table()] * 2), UNITS)
+        read_wells(pd.concat([long_table(), long_table().assign(density=1)]), UNITS)
+    with pytest.raises(CellpdeError, match="replicate=dish"):
+        read_wells(pd.concat([long_table().assign(dish=dish) for dish in "ab"]), UNITS)
+
+
+def test_duplicate_rows_count_once():
+    (well,) = read_wells(pd.concat([long_table()] * 2), UNITS)
+    assert well.u == pytest.approx(U * 1e6)
+    assert "left out 40" in well.remarks[-1]
+
+
+def test_merged_populations_add_up_where_all_are_observed():
+    rows = pd.concat([long_table().assign(population="G1")[1:], long_table().assign(population="S")])
+    with pytest.raises(CellpdeError, match=r"replicate=population.*population= to merge"):
+        read_wells(rows, UNITS)
+    (well,) = read_wells(rows, UNITS.model_copy(update={"columns": "population="}))
+    assert np.isnan(well.u[0, 0, 0])
+    assert well.u.ravel()[1:] == pytest.approx(2e6 * U.ravel()[1:])
+
+
+@pytest.mark.parametrize(("first", "inner", "rings"), [(25, 0, 5), (525, 0.5, 5), (0, 0.025, 4)])
+def test_a_radius_gives_rings(read, first, inner, rings):
+    rows = long_table().query("y == 10").drop(columns="y").assign(x=lambda rows: rows.x - 25 + first)
+    (listed,) = read_wells(rows.rename(columns={"x": "Radius"}), UNITS)
+    for well in (listed, read(x=None, y=None, radius=X - 25 + first, u=U[:, 1])):
+        assert well.radial
+        assert (well.origin[0], well.size[0]) == pytest.approx((inner, 0.05 * rings))
+        assert well.u[:, 0] == pytest.approx(U[-rings:, 1] * 1e6)
+
+
+@pytest.mark.parametrize(
+    ("corner", "time", "turned"),
+    [("", "{}", False), ("x (um)", "{} h", False), ("Position", "t={}", False), ("t", "{}", True)],
+)
+def test_a_profile_with_a_column_for_each_time(tmp_path, corner, time, turned):
+    grid = pd.DataFrame(U[:, 0], X, [time.format(t) for t in T])
+    (grid.T if turned else grid).to_csv(tmp_path / "wide.csv", index_label=corner)
+    (well,) = read_wells(tmp_path / "wide.csv", UNITS)
+    assert (well.t.tolist(), well.size[0]) == ([0, 0.5, 1, 2], pytest.approx(0.25))
+    assert well.u[:, 0] == pytest.approx(U[:, 0] * 1e6)
+
+
+def test_a_grid_that_may_be_turned_is_refused(tmp_path):
+    pd.DataFrame(U[:, 0], X, T).T.to_csv(tmp_path / "wide.csv")
+    with pytest.raises(CellpdeError, match="write x or t"):
+        read_wells(tmp_path / "wide.csv", UNITS)
 
 
 @pytest.mark.parametrize(

@@ -73,11 +73,17 @@ def test_real_depth(depth, noted):
 def test_summary_and_description():
     well = culture(growth=0).first(3)
     profile = Well("scratch", "drug", T[:3], np.full((4, 1, 3), 100.0), (2.0, 1.0), remarks=("Read as a table.",))
-    assert json.loads(json.dumps(summary([well, profile]))) == {
-        "replicates": [
-            {"name": "A1", "t": [0, 1 / 6, 1 / 3], "cells": [400, 400, 400], "bins": [15, 11, 3]},
-            {"name": "scratch", "t": [0, 1 / 6, 1 / 3], "cells": [200, 200, 200], "bins": [4, 3]},
-        ]
+    first, second = json.loads(json.dumps(summary([well, profile])))["replicates"]
+    shared = {"t": [0, 1 / 6, 1 / 3], "tracks": 0}
+    assert first == shared | {"name": "A1", "condition": "", "cells": [400] * 3, "bins": [15, 11, 3], "notes": []}
+    assert second == shared | {
+        "name": "scratch",
+        "condition": "drug",
+        "cells": [200] * 3,
+        "bins": [4, 3],
+        "notes": ["Read as a table."],
     }
+    rings = summary([replace(profile, radial=True)])["replicates"][0]
+    assert rings["cells"] == pytest.approx([100 * np.pi * 2**2] * 3)
     text = describe([well, profile])
     assert all(part in text for part in ("15 x 11 bins", "4 h apart", "condition drug", "scratch: Read as a table."))

@@ -5,12 +5,12 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from cellpde.data import refusal
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cellpde.config import Data
 from cellpde.errors import CellpdeError
+from cellpde.io import refusal
 from cellpde.io.read import read_wells
 
 ROWS = [(10.5, 20.25, 0), (1200.5, 900, 0), (30, 40, 1), (700.125, 500, 1), (5, 1000, 1), (1410, 1050, 3)]
@@ -129,6 +129,11 @@ def test_trackmate_xml_states_units_and_field_and_hides_filtered_spots(read):
     xml += spot.format(x=1, y=1, t=0).replace('VISIBILITY="1"', 'VISIBILITY="0"')
     xml += '</Model><ImageData width="705" height="525" pixelwidth="2" pixelheight="2"/></TrackMate>'
     assert_the_cells(read(xml, "session.xml"))
+
+
+def test_a_row_number_is_no_corner_of_a_grid(read):
+    text = "".join(f"{i},{t},{x},{y}\n" for i, (x, y, t) in enumerate(ROWS))
+    assert_the_cells(read(text, columns="x=3,y=4,t=2", **UNITS))
 
 
 def test_workbooks_parquet_and_dataframes(tmp_path):
@@ -253,6 +258,10 @@ MISTAKES = [
     ("x,y,t\n", {}, "no cells"),
     (pickle.dumps(ROWS), {}, "pickle"),
     (b"II*\0\0\0", {}, "image"),
+    (b"MATLAB 5.0 MAT-file", {}, ".mat"),
+    (b"\x93NUMPY\1\0", {}, ".npy"),
+    (b"\x89HDF\r\n", {}, "HDF5"),
+    (table("x,y,t,r"), {"columns": "radius=r"}, "needs densities"),
     (b"PK\3\4broken", {}, "xlsx"),
     (b"PAR1broken", {}, "Parquet"),
     (BOMB, {}, "entities"),
@@ -283,7 +292,7 @@ def test_every_cell_is_counted_once_in_any_order(points, seed):
         read_wells(rows, Data(**UNITS)) for rows in (frame, frame.sample(frac=1, random_state=seed))
     )
     assert well.digest() == shuffled.digest()
-    assert well.count(well.u) == pytest.approx(np.bincount(frame.t))
+    assert well.count(well.u) == pytest.approx(np.bincount(frame.drop_duplicates().t))
 
 
 @quick

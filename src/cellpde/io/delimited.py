@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 import numpy as np
@@ -11,13 +11,14 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from cellpde.io.formats import Layout, recognise, unrecognised
+from cellpde.io.layout import Layout, recognise, unrecognised
 from cellpde.io.refusal import Refusal, check_limit, listing, opening
+from cellpde.io.rows import HEAD_LINES, without_measurements
 from cellpde.io.units import words
+from cellpde.io.wide import is_wide, lengthen, values_in
 
 TEXT = pd.StringDtype("pyarrow")
 DELIMITERS = "\t;,| "
-HEAD_LINES = 200  # the header is looked for this far down
 SUMMARIES = {"total", "totals", "sum", "mean", "average", "median", "sd", "min", "max"}
 _LINE = re.compile(r"([^\r\n]*)(?:\r*\n|\r|$)")
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?\s*", re.IGNORECASE)
@@ -31,18 +32,44 @@ def read_delimited(text: str, chosen: dict[str, str]) -> tuple[Layout, pd.DataFr
     """The layout, a column of text for each of its roles (indexed by line number), and the delimiter."""
     check_limit(text.count("\n"), "rows")
     head = list(islice(_LINE.finditer(text), HEAD_LINES))
-    layout, delimiter, skipped, width = _find_header([line[1] for line in head], chosen)
-    body = text[head[skipped - 1].end() if skipped else 0 :]
-    if delimiter == " ":
-        body = re.sub(r"(?m)^ +| +(?= |\r?$)", "", body)
-    cells = _split(body, delimiter, width, sorted({0, 1, *layout.columns.values()}), skipped + 1)
-    cells = _without_summary(cells)
+    lines = [line[1] for line in head]
+
+    def below(skipped: int, delimiter: str, width: int, keep: Iterable[int]) -> pd.DataFrame:
+        body = text[head[skipped - 1].end() if skipped else 0 :]
+        if delimiter == " ":
+            body = re.sub(r"(?m)^ +| +(?= |\r?$)", "", body)
+        return _without_summary(_split(body, delimiter, width, sorted({0, 1, *keep}), skipped + 1))
+
+    if wide := _find_wide(lines):
+        top, delimiter, skipped = wide
+        if any(chosen.values()):
+            raise Refusal("this is a grid of densities, whose first row holds values and no headers; drop --columns")
+        return *lengthen(top, below(skipped, delimiter, len(top), range(len(top)))), delimiter
+    layout, delimiter, skipped, width = _find_header(lines, chosen)
+    sample = (cells for line in lines[skipped:] if len(cells := _cells(line, delimiter)) >= width)
+    layout = without_measurements(layout, sample)
+    cells = below(skipped, delimiter, width, layout.columns.values())
     return layout, pd.DataFrame({role: cells[column] for role, column in layout.columns.items()}), delimiter
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
     line = line[:100_000].lstrip("#\ufeff").strip(" ")
     return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _find_wide(lines: Sequence[str]) -> tuple[list[str], str, int] | None:
+    """The first row of a grid of densities, the delimiter, and how many lines come before the other rows."""
+    for number, line in enumerate(lines):
+        for delimiter in (delimiter for delimiter in DELIMITERS if delimiter in line.strip(" ")):
+            top = _cells(line.rstrip(delimiter), delimiter)
+            if not len(values_in(top[1:])) or len(top) < 3:
+                continue
+            above = (_cells(row, delimiter) for row in lines[:number])
+            if any(sum(map(bool, row)) >= len(top) - 1 for row in above):
+                return None  # a row of a table that has a header
+            side = [row[0] for text in lines[number + 1 :] if len(values_in((row := _cells(text, delimiter))[:1]))]
+            return (top, delimiter, number + 1) if is_wide(top, side) else None
+    return None
 
 
 def _find_header(lines: Sequence[str], chosen: dict[str, str]) -> tuple[Layout, str, int, int]:
@@ -88,7 +115,8 @@ def _headerless(cells: list[str], chosen: dict[str, str]) -> Layout:
     if layout := recognise(["x", "y"] if pair and not chosen else [""] * len(cells), chosen):
         return layout
     raise NoPositions(
-        f"there is no header above {listing(cells)}; add one, or number the columns, as in --columns x=1,y=2,t=3"
+        f"there is no header above {listing(cells)}; if each row is a cell, add one, or number the columns, as in "
+        "--columns x=1,y=2,t=3; if that row holds the times of a profile, write x in its first cell"
     )
 
 

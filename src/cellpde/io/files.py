@@ -4,37 +4,51 @@ import csv
 import io
 import zipfile
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 from charset_normalizer import from_bytes
 
+from cellpde.config import Data
+from cellpde.io.choices import parse_columns
 from cellpde.io.delimited import TEXT, NoPositions, read_delimited
-from cellpde.io.formats import Layout, recognise, unrecognised
-from cellpde.io.refusal import Refusal, check_limit, opening
-from cellpde.io.rows import read_rows
+from cellpde.io.layout import Layout, recognise, unrecognised
+from cellpde.io.masks import SEGMENT, read_masks
+from cellpde.io.refusal import Refusal, check_limit, listing, opening
+from cellpde.io.rows import HEAD_LINES, read_rows, without_measurements
+from cellpde.io.stacks import png_stacks, tiff_stacks
 from cellpde.io.table import Table
 from cellpde.io.trackmate import read_trackmate
 
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 PICKLE = "this is a pickle, which can run code and is never opened; save the table as CSV or Parquet"
-IMAGE = "this is an image; find the cells in it first, with TrackMate for one, and give their positions"
+MATLAB = "this is a MATLAB .mat file, which is not read; save positions with writetable as CSV, or masks as TIFF"
 REFUSED = {  # by the first bytes
     b"\x80": PICKLE,
-    b"\x93NUMPY": "this is a single array, without axes; save x, t and u together with numpy.savez",
+    b"MATLAB ": MATLAB,
+    b"\x93NUMPY": "this is a NumPy .npy array, which is not read; save masks as TIFF, positions as CSV, "
+    "or densities as x, t and u together with numpy.savez",
+    b"\x89HDF": "this is an HDF5 file, which is not read; export the positions as CSV, or the masks as TIFF",
     b"\xd0\xcf\x11\xe0": "this is an old or locked Excel file; save it as .xlsx or CSV, without a password",
     b"\x1f\x8b": "this file is compressed; unpack it first",
-    **dict.fromkeys([b"II*\0", b"MM\0*", b"\x89PNG", b"\xff\xd8\xff"], IMAGE),
+    b"\xff\xd8\xff": f"this is a JPEG image, which cannot hold labels; {SEGMENT}",
 }
+REFUSED_SUFFIXES = {".pkl": PICKLE, ".pickle": PICKLE, ".mat": MATLAB}
+IMAGES = {b"\x89PNG": png_stacks, **dict.fromkeys([b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"], tiff_stacks)}
 
 
-def read_file(path: Path, chosen: dict[str, str]) -> list[Table]:
-    """One table, or one for each sheet of a workbook that has positions."""
-    check_limit(path.stat().st_size, "bytes")
+def read_file(path: Path, options: Data, one_frame: bool = False) -> list[Table]:
+    """One table, or one for each film of an image, or each sheet of a workbook that has positions."""
+    chosen = parse_columns(options.columns)
     with path.open("rb") as file:
         start = file.read(256)
-    if path.suffix.lower() in (".pkl", ".pickle"):
-        raise Refusal(PICKLE)
+    if stacks := IMAGES.get(start[:4]):
+        check_unnamed("an image", chosen)
+        return read_masks(path.stem.removesuffix(".ome"), stacks(path), options, one_frame)
+    check_limit(path.stat().st_size, "bytes")
+    if reason := REFUSED_SUFFIXES.get(path.suffix.lower()):
+        raise Refusal(reason)
     for magic, reason in REFUSED.items():
         if start.startswith(magic):
             raise Refusal(reason)
@@ -44,7 +58,7 @@ def read_file(path: Path, chosen: dict[str, str]) -> list[Table]:
         return [_read_parquet(path, chosen)]
     if path.suffix.lower() == ".xml" or start.startswith((b"<?xml", b"<TrackMate")):
         with path.open("rb") as file:
-            return [read_trackmate(path.stem, file)]
+            return [read_trackmate(path.stem, file, chosen)]
     return [read_rows(path.stem, *read_delimited(_decode(path.read_bytes()), chosen))]
 
 
@@ -52,10 +66,16 @@ def read_frame(name: str, frame: pd.DataFrame, chosen: dict[str, str]) -> Table:
     check_limit(len(frame), "rows")
     if levels := [level for level in frame.index.names if level is not None and level not in frame.columns]:
         frame = frame.reset_index(levels)
-    layout = _layout_of(frame.columns, chosen)
+    layout = without_measurements(_layout_of(frame.columns, chosen), frame.head(HEAD_LINES).astype(str).to_numpy())
     cells = pd.DataFrame({role: _plain(frame.iloc[:, column]) for role, column in layout.columns.items()})
     cells.index = pd.RangeIndex(1, len(cells) + 1)
     return read_rows(name, layout, cells)
+
+
+def check_unnamed(kind: str, chosen: dict[str, str]) -> None:
+    """A clock that the user names is never passed over."""
+    if role := next((role for role in ("t", "frame") if chosen.get(role)), None):
+        raise Refusal(f"{kind} has no column {chosen[role]!r}; drop {role}= from --columns")
 
 
 def check_unpacked_size(path: Path) -> None:
@@ -101,7 +121,14 @@ def _read_workbook(path: Path, chosen: dict[str, str]) -> list[Table]:
             refusals.append(refusal)
     if not sheets:
         raise refusals[0] if refusals else Refusal("the workbook has no sheets; export it again")
-    return [read_rows(title if len(sheets) > 1 else path.stem, *sheet) for title, sheet in sheets.items()]
+    timed = {
+        title: sheet for title, sheet in sheets.items() if {"t", "frame", "image", "date"} & set(sheet[1])
+    } or sheets
+    tables = [read_rows(title if len(timed) > 1 else path.stem, *sheet) for title, sheet in timed.items()]
+    if untimed := [title for title in sheets if title not in timed]:
+        remark = f"Left out sheets that have positions but no times: {listing(untimed, 3)}."
+        return [replace(table, remarks=(*table.remarks, remark)) for table in tables]
+    return tables
 
 
 def _sheets_as_text(path: Path) -> dict[str, str]:

@@ -6,23 +6,56 @@ from pathlib import Path
 
 import pandas as pd
 
+from cellpde.config import Data
+from cellpde.io.choices import parse_columns
 from cellpde.io.clock import is_clock, read_clock
 from cellpde.io.files import read_file
-from cellpde.io.refusal import Refusal, check_limit, listing, naming
-from cellpde.io.table import CLOCK, LABELS, Table, natural
+from cellpde.io.films import name_parts
+from cellpde.io.labels import dose_name
+from cellpde.io.lineage import CHALLENGE, with_lineage
+from cellpde.io.refusal import Refusal, check_limit, listing, naming, opening
+from cellpde.io.stacks import tiff_stacks
+from cellpde.io.table import CLOCK, IGNORED, LABELS, UNUSED, Table, natural
 
-SUFFIXES = {".csv", ".tsv", ".txt", ".xls", ".xlsx", ".parquet", ".xml", ".npz", ".pkl", ".pickle"}
+TABLES = {".csv", ".tsv", ".txt", ".xls", ".xlsx", ".parquet", ".xml", ".npz", ".pkl", ".pickle"}
+MASKS = {".tif", ".tiff", ".png"}
+UNREAD = {".npy", ".mat"}  # refused by name, if a folder holds nothing else
 FIELDS = {"time": r"-?\d+(?:[.,p]\d+)?|\d+d\d+h\d+m", "frame": r"\d+", **dict.fromkeys(LABELS, "[^/]+?")}
 
 
 def data_files(folder: Path) -> list[Path]:
+    """The tables or, without any, the masks. Beside images that are named as masks, the others are taken to be raw."""
     paths = [path for path in _visible(folder, "*") if _is_data(path)]
+    tables, images, unread = (
+        [path for path in paths if path.suffix.lower() in kind] for kind in (TABLES, MASKS, UNREAD)
+    )
     if not paths:
         raise Refusal(
-            f"this folder holds no data files ({', '.join(sorted(SUFFIXES - {'.pkl', '.pickle'}))}); "
+            f"this folder holds no data files ({', '.join(sorted((TABLES | MASKS) - {'.pkl', '.pickle'}))}); "
             "give the folder that does, or reach into subfolders with --name-pattern '{replicate}/{time}.csv'"
         )
-    return paths
+    return tables or [path for path in images if re.search("(?i)mask|label|seg", path.stem)] or images or unread
+
+
+def frames_pattern(paths: list[Path]) -> str | None:
+    """The name pattern of masks that are one frame each, and whose names differ only in a frame number."""
+    if len(paths) == 1 or paths[0].suffix.lower() not in MASKS or _is_film(paths[0]):
+        return None
+    parts = name_parts(pd.Index([path.name for path in paths]))
+    varying = parts.columns[parts.nunique() > 1]
+    if len(varying) == 1 and parts[varying[0]].str.isdecimal().all():
+        before, after = "".join(parts.iloc[0, : varying[0]]), "".join(parts.iloc[0, varying[0] + 1 :])
+        if parts[varying[0]].map(int).diff().eq(1).any():
+            return f"{before}{{frame}}{after}"
+        raise Refusal(
+            f"the numbers in {listing((path.name for path in paths), 3)} may be times or frames; give --name-pattern "
+            f"'{before}{{time}}{after}' with --time-unit, or '{before}{{frame}}{after}' with the time between "
+            "frames 0 and 1 as --frame-interval"
+        )
+    raise Refusal(
+        f"the names {listing((path.name for path in paths), 3)} differ in more than a frame number; "
+        "say which part is which with --name-pattern, as in '{replicate}_t{frame}.tif'"
+    )
 
 
 def match_files(folder: Path, pattern: str) -> tuple[dict[Path, dict[str, str]], tuple[str, ...]]:
@@ -33,11 +66,16 @@ def match_files(folder: Path, pattern: str) -> tuple[dict[Path, dict[str, str]],
     if not matches:
         held = listing(names.values(), 3) or "no files"
         raise Refusal(f"no file matches --name-pattern {pattern!r}; the folder holds {held}")
-    others = [name for path, name in names.items() if path not in matches and _is_data(path)]
+    for labels in (labels for labels in matches.values() if "dose" in labels):
+        labels["dose"] = dose_name(labels["dose"])
+    kinds = TABLES | {path.suffix.lower() for path in matches}
+    others = [
+        name for path, name in names.items() if path not in matches and _is_data(path) and path.suffix.lower() in kinds
+    ]
     return matches, (f"Left out files that do not match the name pattern: {listing(others, 3)}.",) if others else ()
 
 
-def join_frames(name: str, files: dict[Path, dict[str, str]], chosen: dict[str, str]) -> Table:
+def join_frames(name: str, files: dict[Path, dict[str, str]], options: Data) -> Table:
     """One table from files whose names give their time or frame."""
     stamps = pd.DataFrame(files.values(), list(files)).rename(columns={"time": "t"})
     clock = "t" in stamps and is_clock(stamps["t"].iloc[0])
@@ -49,28 +87,56 @@ def join_frames(name: str, files: dict[Path, dict[str, str]], chosen: dict[str, 
             f"the names {listing((path.name for path in clashes), 2)} do not give each frame a time of its own; "
             "rename them, or tell them apart with {replicate} in --name-pattern"
         )
-    tables: list[Table] = []
+    folders: dict[Path, list[Table]] = {}
     rows = 0
     for path, stamp in stamps.to_dict("index").items():
         with naming(path):
-            tables.append(_read_one_frame(path, stamp, chosen))
-            if (tables[-1].units, set(tables[-1].rows)) != (tables[0].units, set(tables[0].rows)):
-                raise Refusal(f"its columns or units differ from those of {stamps.index[0].name}; export them alike")
-        check_limit(rows := rows + len(tables[-1].rows), "rows")
+            folders.setdefault(path.parent, []).append(table := _read_one_frame(path, stamp, options))
+            if _form(table) != _form(next(iter(folders.values()))[0]):
+                kind = "size or units" if path.suffix.lower() in MASKS else "columns or units"
+                raise Refusal(f"its {kind} differ from those of {stamps.index[0].name}; export them alike")
+        check_limit(rows := rows + len(table.rows), "rows")
+    table = _joined([with_lineage(_joined(tables), folder, options) for folder, tables in folders.items()])
+    if table.rows.empty:
+        raise Refusal("every pixel of these masks is background; save the labels again")
+    return replace(table, name=name, units=table.units | ({"t": CLOCK} if clock else {}))
+
+
+def _joined(tables: list[Table]) -> Table:
     remarks = tuple(dict.fromkeys(remark for table in tables for remark in table.remarks))
-    units = tables[0].units | ({"t": CLOCK} if clock else {})
-    return Table(name, pd.concat([table.rows for table in tables]), units, remarks, tables[0].field)
+    rows = pd.concat([table.rows for table in tables])
+    partial = [name for name in rows if name.startswith(UNUSED) and not all(name in table.rows for table in tables)]
+    return replace(tables[0], rows=rows.drop(columns=partial), remarks=remarks)
 
 
-def _read_one_frame(path: Path, stamp: dict[str, object], chosen: dict[str, str]) -> Table:
-    table, *others = read_file(path, chosen)
-    times = table.rows.filter(["t", "frame"])
+def _form(table: Table) -> tuple:
+    """What the frames of one folder must have in common."""
+    roles = {name for name in table.rows if not name.startswith((UNUSED, IGNORED))}
+    return roles, table.units, table.extent, table.origin
+
+
+def _read_one_frame(path: Path, stamp: dict[str, object], options: Data) -> Table:
+    table, *others = read_file(path, options, one_frame=True)
+    if named := [role for role in ("t", "frame") if parse_columns(options.columns).get(role)]:
+        if table.units.get("t") == CLOCK:
+            raise Refusal(f"clock times are not read across files; drop {named[0]}= from --columns, to use its name")
+        stamp = {role: value for role, value in stamp.items() if role not in ("t", "frame")}
+    times = table.rows.filter(["t", "frame"]).drop(columns=named)
     if others or (not times.empty and times.nunique().min() > 1):
         raise Refusal("its name gives one time, yet it holds several; drop {time} and {frame} from --name-pattern")
     if several := [role for role in LABELS if role in stamp and role in table.rows and table.rows[role].nunique() > 1]:
         raise Refusal(f"its name gives one {several[0]}, yet it holds several; write * for it in --name-pattern")
-    units = {role: unit for role, unit in table.units.items() if role not in ("t", "frame")}
-    return replace(table, rows=table.rows.drop(columns=times.columns).assign(**stamp), units=units)
+    interval = table.interval if "t" not in stamp else None
+    units = {role: unit for role, unit in table.units.items() if role != "t" or named or interval}
+    return replace(table, rows=table.rows.drop(columns=times.columns).assign(**stamp), units=units, interval=interval)
+
+
+def _is_film(path: Path) -> bool:
+    """Whether a mask's planes are frames. The Cell Tracking Challenge's, if it has several, are depths."""
+    if path.suffix.lower() == ".png" or re.fullmatch(r"(mask|man_track|man_seg|t)\d{3,4}", path.stem):
+        return False
+    with naming(path), opening("an image"):
+        return next(tiff_stacks(path)).count > 1
 
 
 def _visible(folder: Path, glob: str) -> list[Path]:
@@ -84,7 +150,8 @@ def _visible(folder: Path, glob: str) -> list[Path]:
 
 
 def _is_data(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES and path.stem.lower() not in ("readme", "license", "licence", "notes")
+    aside = path.name in CHALLENGE or re.fullmatch(r"(?i)readme|licen[cs]e|notes|.*_cp_outlines", path.stem)
+    return path.suffix.lower() in TABLES | MASKS | UNREAD and not aside
 
 
 def _compile(pattern: str) -> re.Pattern[str]:

@@ -1,20 +1,22 @@
 """Densities on a grid to wells, from a long table or an .npz."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from cellpde.config import Data
-from cellpde.io.files import check_unpacked_size
+from cellpde.io.choices import parse_columns, splitting
+from cellpde.io.files import check_unnamed, check_unpacked_size
 from cellpde.io.refusal import Refusal, check_frames, check_limit, listing, opening, too_short
 from cellpde.io.replicates import replicates
-from cellpde.io.table import Table
+from cellpde.io.table import IGNORED, UNUSED, Table, copies_remark, headed
 from cellpde.io.times import frame_times
 from cellpde.io.units import PER_MM, per_mm
 from cellpde.io.well import Well
 
-NPZ_LAYOUT = "an .npz holds x, t and u[x, t], or x, y, t and u[x, y, t]"
+NPZ_LAYOUT = "an .npz holds x (or radius), t and u[x, t], or x, y, t and u[x, y, t]"
 COARSER = "save the densities on a coarser grid"
 NOT_A_GRID = "if the rows are cells and not bins, give --columns density="
 
@@ -23,23 +25,64 @@ def wells_from_densities(table: Table, options: Data) -> list[Well]:
     scale = per_mm(table.units, options)
     density_scale = PER_MM.get(table.units.get("density", ""), scale)
     wells = []
-    for name, condition, rows in replicates(table):
+    for name, condition, dose, rows in replicates(table):
+        copies = rows.duplicated().to_numpy()
+        remarks = table.remarks + (copies_remark(copies),) * bool(copies.any())
+        rows = _all_populations(rows[~copies], table.headers.get("population", "").strip())
         t, frame = frame_times(rows, table.units.get("t"), options)
         axes = [_Axis(role, rows[role].to_numpy(), scale) for role in _extended(rows)]
         places = [*(axis.index for axis in axes), frame]
         u = _blank(axes, len(t))
-        if (repeated := pd.Index(np.ravel_multi_index(places, u.shape)).duplicated()).any():
-            raise Refusal(
-                f"line {rows.index[repeated][0]} gives a second density for one place and time; "
-                f"tell replicates apart with --columns replicate=HEADER; {NOT_A_GRID}"
-            )
+        _check_once_each(rows, np.ravel_multi_index(places, u.shape))
         u[tuple(places)] = rows["density"].to_numpy() * density_scale**2
-        wells.append(_well(name, condition, t, u, axes, table.remarks, options))
+        well = replace(_well(name, condition, t, u, axes, remarks, options), dose=dose)
+        wells.append(_radial(well) if table.radial else well)
     return wells
 
 
+def _all_populations(rows: pd.DataFrame, header: str) -> pd.DataFrame:
+    """The sum of the populations' densities, if the user merges them; not observed where one of them is not."""
+    if IGNORED + header not in rows:
+        return rows
+    place = list(rows.filter(["x", "y", "t", "frame"]))
+    if rows.duplicated([*place, IGNORED + header]).any():
+        return rows
+    densities = rows.groupby(place)["density"]
+    whole = densities.transform("count") == rows[IGNORED + header].nunique()
+    return rows.assign(density=densities.transform("sum").where(whole).to_numpy()).drop_duplicates(place)
+
+
+def _check_once_each(rows: pd.DataFrame, place: np.ndarray) -> None:
+    keys = pd.DataFrame({"place": place, "density": rows["density"].to_numpy()})
+    if not (repeated := keys.duplicated("place").to_numpy()).any():
+        return
+    columns = headed(rows, UNUSED).items()
+    labels = (
+        header
+        for header, column in columns
+        if column.nunique() < len(rows) / 4 and not keys.assign(density=column.to_numpy()).duplicated().any()
+    )
+    raise Refusal(
+        f"line {rows.index[repeated][0]} gives a second density for one place and time; "
+        f"tell replicates apart with {splitting(next(labels, 'HEADER'), rows)}; {NOT_A_GRID}"
+    )
+
+
+def _radial(well: Well) -> Well:
+    """The profile as one of rings. A bin that straddles the centre is no ring of the same width, and is left out."""
+    (inner, _), (step, _), remarks = well.origin, well.spacing, (*well.remarks, "The profile is radial.")
+    if inner < -0.55 * step:
+        raise Refusal("a radius is negative; if these are positions along a line, head their column x")
+    if inner > -0.05 * step:
+        return replace(well, origin=(max(inner, 0.0), 0.0), remarks=remarks, radial=True)
+    size, origin = (float(well.size[0] - step), 1.0), (float(inner + step), 0.0)
+    remarks += ("Left out the value at the very centre; the rings start half a step from it.",)
+    return replace(well, u=well.u[1:], size=size, origin=origin, remarks=remarks, radial=True)
+
+
 def well_from_npz(path: Path, options: Data) -> Well:
-    arrays = _load(path)
+    check_unnamed("an .npz", parse_columns(options.columns))
+    arrays, radial = _load(path)
     values, roles = arrays.pop("u"), [role for role in "xyt" if role in arrays]
     if values.shape != (expected := tuple(arrays[role].size for role in roles)):
         raise Refusal(f"u has the shape {values.shape}, but {', '.join(roles)} call for {expected}; {NPZ_LAYOUT}")
@@ -56,7 +99,8 @@ def well_from_npz(path: Path, options: Data) -> Well:
             raise Refusal(f"{role} repeats a value; give each one once")
     u = _blank(axes, len(t))
     u[np.ix_(*places)] = values.reshape(list(map(len, places))) * scale**2
-    return _well(path.stem, "", t, u, axes, ("Read as a grid of densities.",), options)
+    well = _well(path.stem, "", t, u, axes, ("Read as a grid of densities.",), options)
+    return _radial(well) if radial else well
 
 
 def _extended(grid: pd.DataFrame | dict[str, np.ndarray]) -> str:
@@ -110,11 +154,14 @@ def _well(
     return Well(name, condition, t[seen], u[..., seen], (width, height), (left, bottom), None, remarks)
 
 
-def _load(path: Path) -> dict[str, np.ndarray]:
+def _load(path: Path) -> tuple[dict[str, np.ndarray], bool]:
+    """The arrays by role, and whether x is a radius."""
     with opening("an .npz of plain numbers; pickled objects are never opened"):
         check_unpacked_size(path)
         with np.load(path, allow_pickle=False) as file:
             keys = {key.lower(): key for key in file}
+            if radial := not {"x", "y"} & set(keys) and bool({"radius", "r"} & set(keys)):
+                keys["x"] = keys.get("radius") or keys["r"]
             if not {"x", "t", "u"} <= set(keys):
                 raise Refusal(f"it holds {listing(file) or 'nothing'}; {NPZ_LAYOUT}")
             arrays = {role: file[keys[role]] for role in "xytu" if role in keys}
@@ -122,4 +169,4 @@ def _load(path: Path) -> dict[str, np.ndarray]:
         for role, array in arrays.items():
             if array.dtype.kind not in "iuf":
                 raise Refusal(f"{role} holds {array.dtype}; save it as real numbers")
-    return {role: array.astype(float) for role, array in arrays.items()}
+    return {role: array.astype(float) for role, array in arrays.items()}, radial

@@ -15,7 +15,15 @@ def summary(wells: Sequence[Well]) -> dict[str, Any]:
     """The object that `cellpde inspect --json` prints."""
     return {
         "replicates": [
-            {"name": well.name, "t": well.t.tolist(), "cells": _counts(well).tolist(), "bins": _bins(well)}
+            {
+                "name": well.name,
+                "condition": well.condition,
+                "t": well.t.tolist(),
+                "cells": _counts(well).tolist(),
+                "bins": _bins(well),
+                "tracks": _tracks(well),
+                "notes": notes(well),
+            }
             for well in wells
         ]
     }
@@ -31,14 +39,17 @@ def describe(wells: Sequence[Well]) -> str:
         gaps = " to ".join(dict.fromkeys(f"{gap:.3g}" for gap in (steps.min(), steps.max())))
         field = " x ".join(f"{side:.4g}" for side in well.size[: len(shape)])
         width = " x ".join(f"{side * 1e3:.3g}" for side in well.spacing[: len(shape)])
+        strip = len(shape) == 1 and not well.radial
         lines += [
             "",
             well.name + (f" (condition {well.condition})" if well.condition else ""),
             f"  frames  {len(hours)}, from {hours[0]:.4g} to {hours[-1]:.4g} h, {gaps} h apart",
             f"  field   {field} mm, in {' x '.join(map(str, shape))} bins of {width} µm",
-            f"  cells   {counts[0]:,.0f} to {counts[-1]:,.0f}{' a mm of width' * (len(shape) == 1)}, "
+            f"  cells   {counts[0]:,.0f} to {counts[-1]:,.0f}{' a mm of width' * strip}, "
             f"at most {well.u_max:,.0f} cells/mm²",
         ]
+        if well.tracks:
+            lines.append(f"  tracks  {_tracks(well):,}, of which {len(well.parents or ()):,} have a parent")
         for note in notes(well):
             noted[note].append(well.name)
     lines += ["", "Notes"] * bool(noted)
@@ -53,7 +64,13 @@ def notes(well: Well) -> list[str]:
     return [*well.remarks, *count_jumps(well), *stage_drift(well)]
 
 
+def _tracks(well: Well) -> int:
+    return int((np.unique(np.concatenate(well.tracks)) >= 0).sum()) if well.tracks else 0
+
+
 def _counts(well: Well) -> np.ndarray:
+    if well.radial:
+        return 2 * np.pi * well.centres[0] @ np.nan_to_num(well.u[:, 0]) * well.spacing[0]
     return np.array([len(xy) for xy in well.cells]) if well.cells else well.count(well.u)
 
 

@@ -28,7 +28,7 @@ def read_numbers(columns: dict[str, pd.Series], delimiter: str) -> tuple[dict[st
             numbers[role] = column.to_numpy(float, na_value=np.nan)
             continue
         try:
-            numbers[role] = _cast(column.mask(column == ""))
+            numbers[role] = cast(column.mask(column == ""))
         except pa.ArrowInvalid:
             spelled[role], unit = _tidy(column)
             units |= {role: unit} if unit else {}
@@ -40,7 +40,7 @@ def read_numbers(columns: dict[str, pd.Series], delimiter: str) -> tuple[dict[st
         point = "."
     for role, column in spelled.items():
         column = column.where(_fits(column, _SPELLING[point])).str.replace(".,".strip(point), "", regex=False)
-        numbers[role] = _cast(column.str.replace(",", ".", regex=False))
+        numbers[role] = cast(column.str.replace(",", ".", regex=False))
     return {role: numbers[role] for role in columns}, units
 
 
@@ -54,7 +54,7 @@ def _fits(column: pd.Series, pattern: str) -> np.ndarray:
     return compute.match_substring_regex(pa.array(column), f"^(?:{pattern})$").to_numpy(zero_copy_only=False)
 
 
-def _cast(column: pd.Series) -> np.ndarray:
+def cast(column: pd.Series) -> np.ndarray:
     return pa.array(column).cast(pa.float64()).to_numpy(zero_copy_only=False)
 
 

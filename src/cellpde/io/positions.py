@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from cellpde.config import Data
+from cellpde.io.merging import Film
 from cellpde.io.refusal import Refusal, check_frames, check_limit
 from cellpde.io.replicates import replicates
-from cellpde.io.table import Table
+from cellpde.io.table import IDENTITIES, Table, copies_remark
 from cellpde.io.times import frame_times
+from cellpde.io.tracks import follow, numbered
 from cellpde.io.units import per_mm
 from cellpde.io.well import Well
 
@@ -28,22 +30,70 @@ def wells_from_positions(table: Table, options: Data) -> list[Well]:
     shape = _shape(size, options.bin_size and options.bin_size / scale)
     wells: list[Well] = []
     bins = 0
-    for name, condition, rows in replicates(table):
+    for name, condition, dose, rows in replicates(table):
+        _check_time_is_not_z(rows)
         t, frame = frame_times(rows, table.units.get("t"), options)
         check_frames(len(t))
         check_limit(bins := bins + shape[0] * shape[1] * len(t), "bins over all frames", FEWER_BINS)
-        cells = _by_frame(np.clip(rows[["x", "y"]].to_numpy() - origin, 0, extent) / scale, frame)
+        rows, frame, cleaned = _one_film(rows, frame, table.headers)
+        tracks, parents, followed = follow(rows, frame, table.headers.get("id", ""))
+        ends = np.bincount(frame).cumsum()[:-1]
+        cells = tuple(np.split(np.clip(rows[["x", "y"]].to_numpy() - origin, 0, extent) / scale, ends))
         well = Well.from_cells(name, condition, t, cells, _pair(size), shape, _pair(origin / scale))
-        noticed = (*table.remarks, *inferred, *_depth(rows, scale), *_oddities(cells, size, bool(inferred)))
-        wells.append(replace(well, remarks=noticed))
+        if tracks is not None:
+            well = replace(well, tracks=tuple(np.split(tracks, ends)), parents=parents or None)
+        noticed = (*inferred, *cleaned, *followed, *_depth(rows, scale), *_oddities(cells, size, bool(inferred)))
+        wells.append(replace(well, remarks=table.remarks + noticed, dose=dose))
     return wells
+
+
+def _one_film(
+    rows: pd.DataFrame, frame: np.ndarray, headers: dict[str, str]
+) -> tuple[pd.DataFrame, np.ndarray, list[str]]:
+    """The rows of a single film, each once, in an order that does not depend on the file's; their frames; remarks."""
+    merged, remarks = Film(rows, frame, headers).check_columns()
+    rows = numbered(rows, frame, merged)
+    order = _order(rows, frame)
+    rows, frame = rows.iloc[order], frame[order]
+    if (copies := _copies(rows, frame)).any():
+        remarks.append(copies_remark(copies))
+        rows, frame = rows[~copies], frame[~copies]
+    for role in rows.columns.intersection(["track", "id", "object"]):
+        Film(rows, frame, headers).check_numbers(role)
+    return rows, frame, remarks
+
+
+def _order(rows: pd.DataFrame, frame: np.ndarray) -> np.ndarray:
+    """By frame, then by x and y (as complex numbers sort), then by number."""
+    numbers = [rows[role].to_numpy() for role in ("track", "id") if role in rows]
+    order = np.argsort(numbers[0]) if numbers else np.arange(len(rows))
+    order = order[np.argsort(frame[order].astype(np.uint16), kind="stable")]
+    points = rows["x"].to_numpy() + 1j * rows["y"].to_numpy()
+    parts = np.split(order, np.bincount(frame).cumsum()[:-1])
+    return np.concatenate([part[np.argsort(points[part], kind="stable")] for part in parts])
+
+
+def _copies(rows: pd.DataFrame, frame: np.ndarray) -> np.ndarray:
+    """Which of the sorted rows have the frame, the position and the numbers of an earlier one."""
+    same = (np.diff(rows["x"]) == 0) & (np.diff(rows["y"]) == 0) & (np.diff(frame) == 0)
+    copies = np.append(same, False) | np.append(False, same)
+    copies[copies] = rows[copies].filter(["x", "y", "z", *IDENTITIES]).assign(frame=frame[copies]).duplicated()
+    return copies
+
+
+def _check_time_is_not_z(rows: pd.DataFrame) -> None:
+    if "z" in rows and rows.filter(["t", "frame"]).nunique().max() == 1 and (depths := rows["z"].nunique()) > 2:
+        raise Refusal(
+            f"all the cells have one time but {depths} values of Z, so the film's time seems to have been opened as Z; "
+            "swap slices and frames (in Fiji, under Image > Properties), and detect the cells again"
+        )
 
 
 def _field(table: Table, options: Data, scale: float) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """The lower corner and the size of the field in the file's unit, and a remark if they were inferred."""
     low, high = (np.array([end(table.rows[axis].to_numpy()) for axis in "xy"]) for end in (np.min, np.max))
     span = f"x runs from {low[0]:g} to {high[0]:g} and y from {low[1]:g} to {high[1]:g}"
-    if options.field is None and table.field is None:
+    if options.field is None and table.extent is None:
         if (high == low).any():
             raise Refusal(f"the cells cover no area ({span}); check --columns, or give --field WIDTHxHEIGHT")
         width, height = (high - low) / scale
@@ -52,14 +102,15 @@ def _field(table: Table, options: Data, scale: float) -> tuple[np.ndarray, np.nd
             "give --field if the image is larger."
         )
         return low, high - low, [remark]
-    extent = np.array(table.field) if options.field is None else _parse_field(options.field)
+    origin = np.array(table.origin) if options.field is None else np.zeros(2)
+    extent = np.array(table.extent) if options.field is None else _parse_field(options.field)
     slack = extent * OVERHANG * (5 if options.field is None else 1)
-    if (low < -slack).any() or (high > extent + slack).any():
+    if (low < origin - slack).any() or (high > origin + extent + slack).any():
         raise Refusal(
             f"cells lie outside the field of {extent[0]:g}x{extent[1]:g}: {span}; "
             "correct --field (in the file's unit, from the origin), or leave it out for stage coordinates"
         )
-    return np.zeros(2), extent, []
+    return origin, extent, []
 
 
 def _parse_field(text: str) -> np.ndarray:
@@ -82,14 +133,6 @@ def _shape(size: np.ndarray, bin_size: float | None) -> tuple[int, int]:
     if counts.max() < 2:
         raise Refusal("one bin would cover the whole field; give a smaller --bin-size, in the file's unit")
     return int(counts[0]), int(counts[1])
-
-
-def _by_frame(xy: np.ndarray, frame: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The cells of each frame, sorted by x and then y (as complex numbers sort), so that row order is lost."""
-    points = np.ascontiguousarray(xy).view(complex)[np.argsort(frame.astype(np.uint16), kind="stable"), 0]
-    return tuple(
-        np.sort(part).view(float).reshape(-1, 2) for part in np.split(points, np.bincount(frame).cumsum()[:-1])
-    )
 
 
 def _depth(rows: pd.DataFrame, scale: float) -> list[str]:

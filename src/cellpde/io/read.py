@@ -9,20 +9,28 @@ import pandas as pd
 
 from cellpde.config import Data
 from cellpde.errors import CellpdeError
+from cellpde.io.choices import parse_columns
+from cellpde.io.conditions import dosed, with_doses
 from cellpde.io.files import read_file, read_frame
-from cellpde.io.folder import data_files, join_frames, match_files
-from cellpde.io.formats import parse_columns
+from cellpde.io.films import with_films
+from cellpde.io.folder import data_files, frames_pattern, join_frames, match_files
 from cellpde.io.grids import well_from_npz, wells_from_densities
+from cellpde.io.images import with_counted_images
+from cellpde.io.lineage import with_lineage
 from cellpde.io.positions import wells_from_positions
 from cellpde.io.refusal import Refusal, listing, naming, too_short
+from cellpde.io.replicates import TREATMENT
 from cellpde.io.simulated_files import with_truth
-from cellpde.io.table import LABELS, Table, natural
+from cellpde.io.table import IDENTITIES, LABELS, LINKS, Table, natural
 from cellpde.io.times import check_timed
 from cellpde.io.well import Well
 
 
 def read_wells(source: str | Path | pd.DataFrame, options: Data) -> list[Well]:
-    """The replicates in a file, a folder or a DataFrame, in mm, days and cells/mm², in natural order of name."""
+    """The replicates in a file, a folder or a DataFrame, in mm, days and cells/mm².
+
+    They come in natural order of name; a dose series comes by condition first.
+    """
     if not isinstance(source, str | Path | pd.DataFrame):
         raise CellpdeError(f"cannot read a {type(source).__name__}; give a path or a pandas DataFrame")
     with naming("the DataFrame" if isinstance(source, pd.DataFrame) else source):
@@ -38,38 +46,53 @@ def read_wells(source: str | Path | pd.DataFrame, options: Data) -> list[Well]:
             raise Refusal(too_short(short[0].name, len(short[0].t)))  # a few among many only fail on their own
         if repeated := _repeated(wells):
             raise Refusal(f"several replicates would be named {listing(repeated)}; rename them, or their files")
-    return sorted(wells, key=lambda well: natural(well.name))
+    return with_doses(sorted(wells, key=lambda well: natural(well.name)))
 
 
 def _wells(table: Table, options: Data) -> list[Well]:
     check_timed(table.rows)
-    return (wells_from_densities if "density" in table.rows else wells_from_positions)(table, options)
+    if "density" in table.rows:
+        return wells_from_densities(table, options)
+    chosen, rows = parse_columns(options.columns), table.rows
+    if table.interval:
+        rows = rows.assign(t=rows["frame"] * table.interval)
+    if chosen.get("track") == "":
+        rows = rows.drop(columns=[*IDENTITIES, *LINKS], errors="ignore")
+    table = with_counted_images(with_films(replace(table, rows=rows), chosen.get("film") == ""), chosen)
+    wells = wells_from_positions(table, options)
+    return [replace(well, parents=None) for well in wells] if chosen.get("parent") == "" else wells
 
 
 def _read_file(path: Path, labels: dict[str, str], options: Data) -> list[Well]:
     """The wells in one complete file. `labels` are what its name says, and fill in what its rows do not."""
-    name = "/".join(labels[role] for role in LABELS if role in labels and role != "condition")
+    name = "/".join(labels[role] for role in LABELS if role in labels and role not in TREATMENT)
     with naming(path):
         if path.suffix.lower() == ".npz":
             parts = [(path.stem, [well_from_npz(path, options)])]
         else:
-            parts = [(table.name, _wells(table, options)) for table in read_file(path, parse_columns(options.columns))]
+            tables = [with_lineage(table, path.parent, options) for table in read_file(path, options)]
+            parts = [(table.name, _wells(table, options)) for table in tables]
     wells = with_truth(_qualified(parts), path)
     if name:
         wells = [replace(well, name=name if len(wells) == 1 else f"{name}/{well.name}") for well in wells]
-    return [replace(well, condition=labels.get("condition", well.condition)) for well in wells]
+    return [
+        replace(well, condition=labels.get("condition", well.condition), dose=labels.get("dose", well.dose))
+        for well in wells
+    ]
 
 
 def _read_folder(folder: Path, options: Data) -> list[Well]:
-    if not options.name_pattern:
-        return _qualified([(path.stem, _read_file(path, {}, options)) for path in data_files(folder)])
-    files, remarks = match_files(folder, options.name_pattern)
+    if not (pattern := options.name_pattern or frames_pattern(paths := data_files(folder))):
+        return _qualified([(path.stem, _read_file(path, {}, options)) for path in paths])
+    files, remarks = match_files(folder, pattern)
     if {"time", "frame"} & next(iter(files.values())).keys():
-        wells = _wells(join_frames(folder.resolve().name, files, parse_columns(options.columns)), options)
+        wells = _wells(join_frames(folder.resolve().name, files, options), options)
     else:
-        wells = _qualified(
-            [(labels.get("condition", path.stem), _read_file(path, labels, options)) for path, labels in files.items()]
-        )
+        parts = [
+            (dosed(labels.get("condition", ""), labels.get("dose", "")) or path.stem, _read_file(path, labels, options))
+            for path, labels in files.items()
+        ]
+        wells = _qualified(parts)
     return [replace(well, remarks=well.remarks + remarks) for well in wells]
 
 

@@ -9,6 +9,8 @@ MIN_FRAMES = 3
 LIMITS = {
     "bytes": 2_000_000_000,
     "rows": 20_000_000,
+    "pixels a frame": 300_000_000,
+    "pixels": 100_000_000_000,
     "replicates": 10_000,
     "frames": 10_000,
     "bins a frame": 1_000_000,
@@ -36,7 +38,7 @@ def opening(kind: str) -> Iterator[None]:
     """Refuse a file that its library cannot open; these raise errors of many types for damaged files."""
     try:
         yield
-    except (Refusal, CellpdeError):
+    except (Refusal, CellpdeError, MemoryError):
         raise
     except Exception as error:
         raise Refusal(f"cannot be read as {kind} ({str(error)[:200]}); export it again") from None
@@ -55,8 +57,8 @@ def too_short(name: str, frames: int) -> str:
     """Why a replicate cannot be fitted; empty if it can."""
     return (
         f"replicate {name!r} has {frames} frame{'s' * (frames != 1)}, and at least three frames are needed; "
-        "add frames or remove it, name the right time column with --columns t=HEADER, "
-        "or read a folder of frames with --name-pattern"
+        "add frames or remove it; if another column is the time, give --columns t=HEADER; "
+        "if each file is a frame, give --name-pattern"
     ) * (frames < MIN_FRAMES)
 
 

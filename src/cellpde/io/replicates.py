@@ -1,28 +1,54 @@
 """A table's rows, split by replicate."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import pandas as pd
 
-from cellpde.io.refusal import check_limit
+from cellpde.io.choices import option, splitting
+from cellpde.io.conditions import dosed
+from cellpde.io.refusal import Refusal, check_limit, listing
 from cellpde.io.table import LABELS, Table
 
+TREATMENT = ("condition", "dose")
 
-def replicates(table: Table) -> Iterator[tuple[str, str, pd.DataFrame]]:
-    """The name, condition and rows of each. A name takes in further labels only where they tell replicates apart."""
+
+class Replicate(NamedTuple):
+    name: str
+    condition: str
+    dose: str
+    rows: pd.DataFrame
+
+
+def replicates(table: Table) -> Iterator[Replicate]:
+    """A name takes in further labels only where they tell replicates apart."""
+    _check_one_population(table)
     roles = [role for role in LABELS if role in table.rows]
     if not roles:
-        yield table.name, "", table.rows
+        yield Replicate(table.name, "", "", table.rows)
         return
     groups = table.rows.groupby(roles, observed=True, sort=False)
     check_limit(groups.ngroups, "replicates", "name the right column with --columns replicate=HEADER")
     labels = groups.size().index.to_frame(index=False)
     needed: list[str] = []
-    for role in sorted(roles, key=lambda role: role == "condition"):
+    for role in sorted(roles, key=lambda role: role in TREATMENT):
         if not needed or len(labels.drop_duplicates([*needed, role])) > len(labels.drop_duplicates(needed)):
             needed.append(role)
     for key, rows in groups:
         label = dict(zip(roles, key))
-        parts = [label[role] for role in ("condition", "plate", "replicate", "well", "site") if role in needed]
-        name = table.name if roles == ["condition"] and len(labels) == 1 else "/".join(parts)
-        yield name, label.get("condition", ""), rows
+        condition, dose = (label.get(role, "") for role in TREATMENT)
+        treatment = dosed(condition, dose) if "dose" in needed else condition * ("condition" in needed)
+        parts = [treatment, *(label[role] for role in ("plate", "replicate", "well", "site", "film") if role in needed)]
+        name = "" if set(roles) <= set(TREATMENT) and len(labels) == 1 else "/".join(filter(None, parts))
+        yield Replicate(name or table.name, condition, dose, rows)
+
+
+def _check_one_population(table: Table) -> None:
+    if "population" in table.rows and len(names := table.rows["population"].unique()) > 1:
+        header = table.headers["population"]
+        compared = "" if "condition" in table.rows else f" (or {option('condition', header)}, to compare them)"
+        raise Refusal(
+            f"the column {header!r} holds several populations ({listing(names, 4)}), which cannot be fitted together; "
+            f"give {splitting(header, table.rows)} to read them as separate wells{compared}, "
+            "or --columns population= to merge them"
+        )

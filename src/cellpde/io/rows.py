@@ -1,28 +1,37 @@
 """Columns of cells to a table of checked values."""
 
 import re
-import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from cellpde.io.clock import is_clock, read_clock
-from cellpde.io.delimited import HEAD_LINES
-from cellpde.io.formats import Layout
+from cellpde.io.formats import FILM_HEADERS
+from cellpde.io.labels import read_identities, read_labels, switched
+from cellpde.io.layout import TWIN, Layout, bare
 from cellpde.io.numbers import is_missing, read_numbers
 from cellpde.io.refusal import Refusal, listing
-from cellpde.io.table import CLOCK, LABELS, MEASURES, Table
-from cellpde.io.units import LENGTHS, unit_named
+from cellpde.io.table import CLOCK, IDENTITIES, IGNORED, LABELS, MEASURES, UNUSED, Table
+from cellpde.io.units import LENGTHS, split_header, unit_named
 
+HEAD_LINES = 200  # the header is looked for this far down
 NO_ROWS = "there are no cells under the header; export it again, or delete it (a missing frame is read as a gap)"
+LEFT_OUT = {  # by role: whether it is on or off for these, and what they are
+    "visible": (False, "spots that TrackMate's filters hide"),
+    "excluded": (True, "rows of cells that are marked as excluded"),
+    "dead": (True, "rows of cells that are marked as dead"),
+}
+OBJECTS_AN_IMAGE = 2**24  # at most, so that an image's number and an object's make one
 
 
 def read_rows(name: str, layout: Layout, cells: pd.DataFrame, delimiter: str = "") -> Table:
-    """`cells` has a column of text or of numbers for each role, and line numbers as its index."""
+    """`cells` has a column of text or of numbers for each of the layout's, and line numbers as its index."""
     cells, units = _below_headings(cells)
     measures = {role: cells[role] for role in MEASURES if role in cells}
-    if "t" not in cells and "frame" not in cells and "date" in cells:
+    if "date" in cells and not {"t", "frame", "image"} & set(cells):
         measures["t"] = cells["date"]
     values = {}
     if (clock := _clock_cells(measures.get("t"), cells.get("date"))) is not None:
@@ -30,18 +39,56 @@ def read_rows(name: str, layout: Layout, cells: pd.DataFrame, delimiter: str = "
     numbers, suffixes = read_numbers({role: measures[role] for role in measures if role not in values}, delimiter)
     rows = pd.DataFrame(values | numbers, cells.index)
     keep, remarks = _usable(rows, measures)
+    for role, (on, what) in LEFT_OUT.items():
+        if role in cells and (marked := switched(cells[role], on) & keep).any():
+            keep = keep & ~marked
+            remarks.append(f"Left out {marked.sum()} {what}.")
     if not keep.all():
         rows, cells = rows[keep], cells[keep]
     if clock is not None and re.fullmatch(r"\d+:\d\d", first := clock.iloc[0].strip()):
         remarks.append(f"Times such as {first} were read as hours and minutes.")
     if rows.empty:
-        raise Refusal(NO_ROWS)
-    labels = {role: column for role in LABELS if role in cells and (column := _labels(role, cells[role])) is not None}
-    rows = rows.assign(**labels)
+        raise Refusal(" ".join(remarks) + " No others remain" if remarks else NO_ROWS)
+    _check_twins(layout, cells)
+    others = {name: pd.Categorical(cells[name]) for name in cells if name.startswith((UNUSED, IGNORED))}
+    rows = pd.DataFrame(dict(rows.items()) | read_labels(cells, layout.headers) | _identities(rows, cells) | others)
     if clock is None and "t" in rows and "date" in cells:
         _check_one_day_each(rows, cells["date"])
-    units = layout.units | _unit_column(cells.get("unit")) | units | suffixes
-    return Table(name, rows, units, (f"Read as {layout.name}.", *remarks))
+    units = layout.units | _unit_column(cells.get("unit"), "dose" in rows) | units | suffixes
+    return Table(name, rows, units, (f"Read as {layout.name}.", *remarks), layout.headers, radial=layout.radial)
+
+
+def without_measurements(layout: Layout, first_rows: Iterable[Sequence[str]]) -> Layout:
+    """The layout without the unused columns that hardly repeat a value in the first rows, and so label nothing."""
+    sample = list(first_rows) if any(name.startswith(UNUSED) for name in layout.columns) else []
+
+    def wanted(name: str, column: int) -> bool:
+        if not name.startswith(UNUSED) or bare(split_header(name.removeprefix(UNUSED))[0]) in FILM_HEADERS:
+            return True
+        return len(sample) < HEAD_LINES / 4 or len({row[column] for row in sample}) < 0.9 * len(sample)
+
+    return replace(layout, columns={name: column for name, column in layout.columns.items() if wanted(name, column)})
+
+
+def _identities(rows: pd.DataFrame, cells: pd.DataFrame) -> dict[str, np.ndarray]:
+    """The IDENTITIES, and the LINKS where CellProfiler gives each object's predecessor."""
+    found = {role: read_identities(cells[role]) for role in IDENTITIES if role in cells}
+    if {"image", "object", "parent_image", "parent_object"} <= set(cells):
+        image, number = (read_identities(cells[role]) for role in ("parent_image", "parent_object"))
+        if image.dtype == number.dtype == found["object"].dtype == float:
+            found["spot"] = rows["image"].to_numpy() * OBJECTS_AN_IMAGE + found["object"]
+            found["previous"] = image * OBJECTS_AN_IMAGE + number
+    return found
+
+
+def _check_twins(layout: Layout, cells: pd.DataFrame) -> None:
+    for role in (name.removeprefix(TWIN) for name in cells if name.startswith(TWIN)):
+        if not pd.Series(read_identities(cells[role])).equals(pd.Series(read_identities(cells[TWIN + role]))):
+            first, second = (layout.columns[name] + 1 for name in (role, TWIN + role))
+            raise Refusal(
+                f"two columns are headed {layout.headers[role]!r}, and differ; rename one, "
+                f"or leave it out by its number, with --columns ignore={first} or --columns ignore={second}"
+            )
 
 
 def _below_headings(cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
@@ -104,30 +151,8 @@ def _usable(rows: pd.DataFrame, cells: dict[str, pd.Series]) -> tuple[np.ndarray
     ]
 
 
-def _labels(role: str, column: pd.Series) -> pd.Categorical | None:
-    """Names as typed, but for spaces around them; None for a column left empty."""
-    codes, unique = pd.factorize(column, use_na_sentinel=False)
-    names = np.array([_label(cell) for cell in unique], object)
-    if not any(names):
-        return None
-    if not all(names):
-        line = column.index[(names == "")[codes].argmax()]
-        raise Refusal(f"line {line} has no {role}; fill it in on every row, or ignore them with --columns {role}=")
-    merged, distinct = pd.factorize(names)
-    if len(twins := distinct[pd.Index(distinct).str.casefold().duplicated(keep=False)]):
-        raise Refusal(f"the {role} names {listing(twins)} differ only in letter case; spell each one way")
-    return pd.Categorical.from_codes(merged[codes], distinct)
-
-
-def _label(cell: object) -> str:
-    if pd.isna(cell):
-        return ""
-    text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-    return unicodedata.normalize("NFC", re.sub(r'^ +"(.*)"$', r"\1", text).strip())
-
-
-def _unit_column(column: pd.Series | None) -> dict[str, str]:
-    written = [] if column is None else column.unique()
+def _unit_column(column: pd.Series | None, dosed: bool) -> dict[str, str]:
+    written = [] if column is None else [cell for cell in column.unique() if not (dosed and str(cell).endswith("M"))]
     lengths = {unit for cell in written if (unit := unit_named(str(cell))) and unit in LENGTHS}
     if len(lengths) > 1:
         raise Refusal(f"the unit column mixes {listing(sorted(lengths))}; convert the positions to one unit")

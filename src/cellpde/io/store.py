@@ -14,15 +14,33 @@ def save_well(well: Well, path: Path) -> None:
     arrays = {"t": well.t, "u": well.u, "about": np.array(json.dumps([getattr(well, name) for name in DESCRIPTION]))}
     if well.cells:
         arrays |= {"cells": np.concatenate(well.cells), "ends": np.cumsum([len(xy) for xy in well.cells])}
+    if well.tracks:
+        arrays["tracks"] = np.concatenate(well.tracks)
+    if well.parents is not None:
+        arrays["parents"] = np.array(list(well.parents.items()), np.int64)
     if well.truth is not None:
         arrays["truth"] = well.truth
-    np.savez(path, allow_pickle=False, **arrays)
+    np.savez(path, allow_pickle=False, radial=well.radial, dose=well.dose, **arrays)
 
 
 def load_well(path: Path) -> Well:
     with np.load(path) as file:
         name, condition, size, origin, remarks = json.loads(file["about"].item())
-        cells = tuple(np.split(file["cells"], file["ends"][:-1])) if "cells" in file else None
+        cells, tracks = (
+            tuple(np.split(file[key], file["ends"][:-1])) if key in file else None for key in ("cells", "tracks")
+        )
         return Well(
-            name, condition, file["t"], file["u"], tuple(size), tuple(origin), cells, tuple(remarks), file.get("truth")
+            name,
+            condition,
+            file["t"],
+            file["u"],
+            tuple(size),
+            tuple(origin),
+            cells,
+            tuple(remarks),
+            truth=file.get("truth"),
+            tracks=tracks,
+            parents=dict(file["parents"].tolist()) if "parents" in file else None,
+            radial=bool(file.get("radial")),
+            dose=str(file.get("dose", "")),
         )

@@ -9,10 +9,11 @@ from cellpde.io.table import CLOCK
 from cellpde.io.units import PER_DAY, per_day
 
 GIVE_INTERVAL = "give the time between frames with --frame-interval and --time-unit"
+TILE_GAP, TILE_SPAN = 60, 900  # seconds: the most between two tiles of a frame, and from its first tile to its last
 
 
 def check_timed(rows: pd.DataFrame) -> None:
-    if "t" not in rows and "frame" not in rows:
+    if not {"t", "frame", "image"} & set(rows):
         raise Refusal(
             "found no time or frame column; name it with --columns t=HEADER, "
             "or read a folder with one file a frame using --name-pattern, as in 'well_{replicate}_{time}h.csv'"
@@ -27,6 +28,10 @@ def frame_times(rows: pd.DataFrame, stated: str | None, options: Data) -> tuple[
         numbered = True
     else:
         values, index = _distinct(rows["t"])
+        unit = "s" if stated == CLOCK else stated or options.time_unit
+        if unit in PER_DAY and not (frames and len(frames[0]) > 1):
+            starts = _frame_starts(values * PER_DAY["s"] / PER_DAY[unit])
+            values, index = values[starts], (np.cumsum(starts) - 1)[index]
         if frames and len(values) > len(frames[0]) > 1 and _follow_in_turn(rows):
             values, index = rows.groupby("frame")["t"].min().to_numpy(), frames[1]  # each cell has its own stamp
         if frames and len(frames[0]) > len(values) > 1 and stated == CLOCK:
@@ -49,6 +54,18 @@ def frame_times(rows: pd.DataFrame, stated: str | None, options: Data) -> tuple[
     if like_frames and not stated and not options.time_unit:
         raise Refusal(f"the unit of time is not stated; give --time-unit, or for frame numbers {GIVE_INTERVAL}")
     return values / per_day(stated, options.time_unit), index
+
+
+def _frame_starts(seconds: np.ndarray) -> np.ndarray:
+    """Which of these rising times start a frame. The others are of tiles, which follow much sooner than frames do."""
+    gaps = np.diff(seconds, prepend=-np.inf)
+    sizes = np.unique(gaps[1:])
+    for longest in sizes[:-1][(sizes[:-1] < TILE_GAP - 1e-6) & (sizes[1:] >= 8 * sizes[:-1])][::-1]:
+        starts = gaps > longest
+        spans = seconds[np.roll(starts, -1)] - seconds[starts]
+        if spans.max() <= min(TILE_SPAN, gaps[starts].min() / 2):
+            return starts
+    return np.ones(len(seconds), bool)
 
 
 def _distinct(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:

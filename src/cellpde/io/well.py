@@ -26,6 +26,7 @@ class Well:
     tracks: tuple[np.ndarray, ...] | None = None  # for each frame, the track number of each of its cells; -1 for none
     parents: dict[int, int] | None = None  # the track that each track was born from, where a lineage is known
     radial: bool = False  # the profile's x is the distance from a centre
+    dose: str = ""  # as in "10 uM", where the data give one
 
     @classmethod
     def from_cells(
@@ -63,13 +64,21 @@ class Well:
         return np.where(np.isnan(self.u), 0, u).sum((0, 1)) * self.spacing.prod()
 
     def first(self, frames: int) -> Self:
-        return replace(self, t=self.t[:frames], u=self.u[..., :frames], cells=self.cells and self.cells[:frames])
+        cells, tracks, parents = self.cells and self.cells[:frames], self.tracks and self.tracks[:frames], self.parents
+        if tracks and parents:  # later births are not yet known
+            seen = set(np.concatenate(tracks).tolist())
+            parents = {track: parent for track, parent in parents.items() if track in seen}
+        return replace(self, t=self.t[:frames], u=self.u[..., :frames], cells=cells, tracks=tracks, parents=parents)
 
     def digest(self) -> str:
         """A hash of everything that the fit depends on."""
         digest = hashlib.sha256(repr((self.name, self.condition, self.u.shape)).encode())
-        for array in (self.size, self.origin, self.t, self.u, *(self.cells or ())):
+        for array in (self.size, self.origin, self.t, self.u, *(self.cells or ()), *(self.tracks or ())):
             digest.update(np.ascontiguousarray(array, float).data)
+        if self.parents:
+            digest.update(b"parents" + np.array(sorted(self.parents.items()), float).tobytes())
+        if self.radial:
+            digest.update(b"radial")
         return digest.hexdigest()
 
 
