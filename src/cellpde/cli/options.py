@@ -18,7 +18,7 @@ DATA_OPTIONS = {
     "frame_interval": ("TIME", "the time between frames; wins over a time column"),
     "field": ("WxH", "the field of view from the origin, such as 1410x1050"),
     "bin_size": ("LENGTH", "0.1 mm unless given; rounded down so that whole bins fill the field"),
-    "columns": ("ROLE=HEADER,...", "for headers that are not recognised, such as x=Position,t=Time"),
+    "columns": ("ROLE=HEADER,...", "for headers that are not recognised, such as x=Position,t=Time,ignore=Zone"),
 }
 
 
@@ -29,7 +29,7 @@ def command(commands: Any, run: Callable[..., None], data: bool = False, out: bo
     own.set_defaults(run=run)
     own.add_argument("--config", type=Path, action="append", default=[], metavar="FILE", help="settings, as YAML")
     if data:
-        own.add_argument("data", metavar="DATA", help="a table, a tracker's export, a folder or an .npz")
+        own.add_argument("data", metavar="DATA", help="a table, a tracker's export, label masks, a folder or an .npz")
         own.add_argument("--preset", choices=("default", "paper"), help="paper: the published protocol")
         add_data_options(own)
     if out:
@@ -41,7 +41,8 @@ def command(commands: Any, run: Callable[..., None], data: bool = False, out: bo
 def add_data_options(own: ArgumentParser) -> None:
     group = own.add_argument_group("data options")
     for name, (metavar, summary) in DATA_OPTIONS.items():
-        group.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=summary)
+        action = "append" if name == "columns" else "store"  # so that a message's advice can be added as it stands
+        group.add_argument(f"--{name.replace('_', '-')}", action=action, metavar=metavar, help=summary)
 
 
 def add_overwrite(own: ArgumentParser) -> None:
@@ -59,5 +60,7 @@ def settings_from(arguments: Namespace, words: list[str]) -> "Settings":
     if unknown := [word for word in words if word.startswith("-")]:
         raise CellpdeError(f"unknown option {unknown[0]}; see `cellpde {arguments.command} --help`")
     given = {name: value for name in ("preset", *DATA_OPTIONS) if (value := getattr(arguments, name, None)) is not None}
+    if "columns" in given:
+        given["columns"] = ",".join(given["columns"])
     files = map(read_settings, arguments.config)
     return Settings.build(getattr(arguments, "base", {}), *files, given, parse_overrides(words))
