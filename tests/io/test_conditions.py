@@ -84,3 +84,15 @@ def test_a_concentration_in_each_cell_is_no_dose(film, load):
 @given(st.lists(st.integers(0, 10**6).map(lambda n: n / 1000), unique=True))
 def test_names_sort_as_their_numbers(doses):
     assert sorted((f"drug {dose}" for dose in doses), key=natural) == [f"drug {dose}" for dose in sorted(doses)]
+
+
+@pytest.mark.parametrize("spelling", [("0.5", "1,250.0"), ("0,5", "1.250,0"), ("0,5", "1 250"), ("0.5nM", "1250 NM")])
+def test_doses_however_they_are_spelled(film, load, spelling):
+    rows = pd.concat(film().assign(**{"Dose [NM]": dose}) for dose in spelling)
+    assert [well.condition for well in load(rows)] == ["0.5 nM", "1250 nM"]
+
+
+@pytest.mark.parametrize("stray", ["", "#REF!", "about 5"])
+def test_one_row_with_a_stray_dose(film, load, stray):
+    with pytest.raises(CellpdeError, match="line 2 alone"):
+        load(film().assign(dose=[stray] + ["5"] * 35))

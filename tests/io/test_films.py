@@ -101,6 +101,7 @@ def test_columns_that_class_or_measure_cells_still_read(film, load, seed):
         start=born,
         since=rows.frame - born,
         phase=np.where(rows.cell < 30, "G1", "S"),
+        position=rng.choice(["edge", "centre"], len(rows)),
         area=rng.integers(80, 99, len(rows)),
         top=rows.y // 10,
         total=rows.groupby("frame").x.transform("size"),
@@ -142,3 +143,26 @@ def test_dead_and_excluded_cells_are_left_out(film, load):
     rows = rows.assign(is_cell_dead=rows.Cell_ID == 1, is_cell_excluded=(rows.Cell_ID == 2).astype(int))
     assert counts(load(rows)) == [[8, 10, 12]]
     assert counts(load(rows, columns="dead=")) == [[9, 11, 13]]
+
+
+def test_films_pasted_together_without_any_label_are_noted(films, film, load):
+    assert "through the frames 2 times" in " ".join(load(films("dish").drop(columns="dish"))[0].remarks)
+    for order in (["cell", "frame"], ["x"]):
+        assert "through the frames" not in " ".join(load(film(counts=[50] * 9).sort_values(order))[0].remarks)
+
+
+def test_films_in_stage_coordinates_each_get_their_own_field(films, load):
+    rows = films("Position", (1, 2))
+    rows["x"] += 9000 * (rows.Position == 2)
+    wells = load(rows)
+    assert [well.origin[0] for well in wells] == pytest.approx([0.05, 9.05], abs=0.04)
+    assert wells[0].size == wells[1].size == pytest.approx((0.48, 0.48), abs=0.04)
+    assert np.vstack(wells[1].cells)[:, 0].sum() + 36 * wells[1].origin[0] == pytest.approx(rows.x[36:].sum() / 1e3)
+
+
+@pytest.mark.parametrize("typo", ["A", "a.", "ａ"])
+def test_a_label_typed_in_two_ways(films, load, typo):
+    rows = films("condition")
+    rows.loc[0, "condition"] = typo
+    with pytest.raises(CellpdeError, match="spell each one way"):
+        load(rows)

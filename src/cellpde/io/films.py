@@ -21,7 +21,9 @@ def with_films(table: Table, waived: bool) -> Table:
     known = {header: bare(split_header(header)[0]) for header in headed(rows, UNUSED)}
     for name, header in [(name, header) for name in FILM_HEADERS for header in known if known[header] == name]:
         films = _films(rows, as_names(rows[UNUSED + header]), name == "label")
-        if films is None or not _divides(rows, films):
+        if films is None or (name in ("position", "pos") and not films.categories.str.contains(r"\d").all()):
+            continue  # a position such as "edge" classes cells
+        if not _divides(rows, films):
             continue
         if waived:
             rows = rows.rename(columns={UNUSED + header: IGNORED + header})

@@ -1,5 +1,6 @@
 """Frame numbers from CellProfiler's ImageNumber, which counts through all the wells of a run."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from cellpde.io.choices import option, splitting
 from cellpde.io.films import name_parts
 from cellpde.io.merging import one_a_frame, rotates
 from cellpde.io.refusal import Refusal, listing
-from cellpde.io.table import LABELS, UNUSED, Table, headed
+from cellpde.io.table import UNUSED, Table, by_replicate, headed
 
 EXTRACT = "extract the well and the time with CellProfiler's Metadata module"
 
@@ -19,10 +20,10 @@ def with_counted_images(table: Table, chosen: dict[str, str]) -> Table:
     rows = table.rows
     if "image" not in rows:
         return table
-    groups = rows.reset_index(drop=True).groupby(list(rows.filter(LABELS)) or np.zeros(len(rows)), observed=True)
+    groups = by_replicate(rows.reset_index(drop=True))
     clocks = list(rows.filter(["t", "frame"]))
     if any(chosen.get(role) or groups[role].nunique().max() > 1 for role in clocks):
-        return replace(table, rows=rows.assign(**{UNUSED + table.headers["image"]: rows["image"]}))
+        return replace(table, rows=rows.assign(**{UNUSED + table.headers["image"]: rows["image"].astype(int)}))
     everywhere = np.unique(rows["image"])
     one_run = groups["image"].nunique().sum() == len(everywhere)  # else each well was numbered on its own
     frames = np.empty(len(rows))
@@ -54,7 +55,7 @@ def _count(numbers: np.ndarray, everywhere: np.ndarray) -> np.ndarray:
 def _check_one_film(header: str, column: pd.Series, image: np.ndarray, taken: set[str]) -> None:
     """Refuse a column which shows that successive images are not successive frames."""
     codes, values = pd.factorize(column, use_na_sentinel=False)
-    if len(values) < 2 or (sequence := one_a_frame(codes, image)) is None:
+    if len(values) < 2 or "count" in header.lower() or (sequence := one_a_frame(codes, image)) is None:
         return
     lengths, ignore = np.bincount(sequence), f"if the images are one film, give {option('ignore', header)}"
     in_runs = np.count_nonzero(np.diff(sequence)) + 1 == len(values) and (lengths.min() > 2 or set(lengths) == {2})
@@ -64,7 +65,10 @@ def _check_one_film(header: str, column: pd.Series, image: np.ndarray, taken: se
             f"({listing(values, 3)}); if these name films, give {splitting(header, taken)}; "
             f"if they are times, {EXTRACT}; {ignore}"
         )
-    if "filename" in header.lower() and (name_parts(pd.Index(values).astype(str)).nunique() > 1).sum() > 1:
+    if (
+        re.search("(?i)file_?(name|location)", header)
+        and (name_parts(pd.Index(values).astype(str)).nunique() > 1).sum() > 1
+    ):
         raise Refusal(
             f"ImageNumber counts across films, and the names in {header!r} ({listing(values, 3)}) differ in more than "
             f"a frame number; {EXTRACT}; {ignore}"

@@ -89,7 +89,7 @@ def _matches(role: str, aliases: str, free: dict[int, tuple[str, str | None]], h
 
 
 def _without_unit(header: str) -> str:
-    text = " ".join(words(re.sub(r"[(\[].*", "", header)))
+    text = " ".join(words(re.sub(r"[(\[（].*", "", header)))
     return re.sub(r"( in)? ([pnuμm]?m|[pnuμm]?g( per)? ?m?l|gy)$| ", "", text)
 
 

@@ -53,6 +53,19 @@ class Film:
             remarks.append("Cells stamped with slightly different times were read as one frame.")
         return merged, remarks
 
+    def restarts(self) -> list[str]:
+        """A remark if the frames start again part way down the rows, with nothing to say why."""
+        passes = np.cumsum(np.diff(self.frame, prepend=0) < 0)
+        if not 0 < passes[-1] < len(passes) / 6:
+            return []
+        order = np.argsort(self.frame.astype(np.uint16), kind="stable")
+        if not _in_blocks(passes[order], self.frame[order]) or self._lie(passes) != "overlapping":
+            return []
+        return [
+            f"The rows run through the frames {passes[-1] + 1} times, as those of films pasted together do, "
+            f"and were read as one film; if they are several, {ADD_A_COLUMN}."
+        ]
+
     def check_numbers(self, role: str) -> None:
         """Refuse numbers that recur within a frame, unless they do so as a few cells divide."""
         counts = self._counts(role)
@@ -99,7 +112,7 @@ class Film:
         lasting = pd.Series(self.frame).groupby(_codes(column)).nunique().median() > 1
         use = f"give {splitting(header, self.headers.keys() | set(self.rows))} to read each as a well"
         return Refusal(
-            f"the column {header!r} seems to label several films: its values {listing(column.unique()[:50], 3)} {how}; "
+            f"the column {header!r} seems to label several films: its values {listing(column.unique(), 3)} {how}; "
             f"{use if lasting else ADD_A_COLUMN}, or give {option('ignore', header)} if this is one film"
         )
 

@@ -10,7 +10,7 @@ from cellpde.config import Data
 from cellpde.io.merging import Film
 from cellpde.io.refusal import Refusal, check_frames, check_limit
 from cellpde.io.replicates import replicates
-from cellpde.io.table import IDENTITIES, Table, copies_remark
+from cellpde.io.table import IDENTITIES, Table, by_replicate, copies_remark
 from cellpde.io.times import frame_times
 from cellpde.io.tracks import follow, numbered
 from cellpde.io.units import per_mm
@@ -19,13 +19,14 @@ from cellpde.io.well import Well
 BIN = 0.1  # mm
 FEWEST_BINS, SMALL_FIELD_BINS = 4, 15  # along the longer side
 OVERHANG = 0.001  # of the field: centres found to a fraction of a pixel may lie just outside it
+APART = 0.6  # if no replicate spans this share of the area that all of them do, they lie apart on the stage
 DEPTH = 0.02  # mm of spread in z that is more than a layer of cells
 FEWER_BINS = "check --length-unit and --field, or give a larger --bin-size"
 
 
 def wells_from_positions(table: Table, options: Data) -> list[Well]:
     scale = per_mm(table.units, options)
-    origin, extent, inferred = _field(table, options, scale)
+    corner, extent, inferred = _field(table, options, scale)
     size = extent / scale
     shape = _shape(size, options.bin_size and options.bin_size / scale)
     wells: list[Well] = []
@@ -37,6 +38,7 @@ def wells_from_positions(table: Table, options: Data) -> list[Well]:
         check_limit(bins := bins + shape[0] * shape[1] * len(t), "bins over all frames", FEWER_BINS)
         rows, frame, cleaned = _one_film(rows, frame, table.headers)
         tracks, parents, followed = follow(rows, frame, table.headers.get("id", ""))
+        origin = _own_corner(rows, extent) if corner is None else corner
         ends = np.bincount(frame).cumsum()[:-1]
         cells = tuple(np.split(np.clip(rows[["x", "y"]].to_numpy() - origin, 0, extent) / scale, ends))
         well = Well.from_cells(name, condition, t, cells, _pair(size), shape, _pair(origin / scale))
@@ -51,13 +53,16 @@ def _one_film(
     rows: pd.DataFrame, frame: np.ndarray, headers: dict[str, str]
 ) -> tuple[pd.DataFrame, np.ndarray, list[str]]:
     """The rows of a single film, each once, in an order that does not depend on the file's; their frames; remarks."""
-    merged, remarks = Film(rows, frame, headers).check_columns()
+    film = Film(rows, frame, headers)
+    merged, remarks = film.check_columns()
     rows = numbered(rows, frame, merged)
     order = _order(rows, frame)
     rows, frame = rows.iloc[order], frame[order]
     if (copies := _copies(rows, frame)).any():
         remarks.append(copies_remark(copies))
         rows, frame = rows[~copies], frame[~copies]
+    elif not merged:
+        remarks += film.restarts()
     for role in rows.columns.intersection(["track", "id", "object"]):
         Film(rows, frame, headers).check_numbers(role)
     return rows, frame, remarks
@@ -89,19 +94,25 @@ def _check_time_is_not_z(rows: pd.DataFrame) -> None:
         )
 
 
-def _field(table: Table, options: Data, scale: float) -> tuple[np.ndarray, np.ndarray, list[str]]:
-    """The lower corner and the size of the field in the file's unit, and a remark if they were inferred."""
+def _field(table: Table, options: Data, scale: float) -> tuple[np.ndarray | None, np.ndarray, list[str]]:
+    """The lower corner and the size of the field in the file's unit, and a remark if they were inferred.
+
+    Replicates that each have their own place on the stage share no corner.
+    """
     low, high = (np.array([end(table.rows[axis].to_numpy()) for axis in "xy"]) for end in (np.min, np.max))
     span = f"x runs from {low[0]:g} to {high[0]:g} and y from {low[1]:g} to {high[1]:g}"
     if options.field is None and table.extent is None:
         if (high == low).any():
             raise Refusal(f"the cells cover no area ({span}); check --columns, or give --field WIDTHxHEIGHT")
-        width, height = (high - low) / scale
+        places = by_replicate(table.rows)[["x", "y"]]
+        widest = (places.max() - places.min()).max().to_numpy()
+        apart = 0 < widest.prod() < APART * (high - low).prod()
+        width, height = (extent := widest if apart else high - low) / scale
         remark = (
             f"The field was inferred from the extent of the cells, {width:.3g} x {height:.3g} mm; "
             "give --field if the image is larger."
         )
-        return low, high - low, [remark]
+        return None if apart else low, extent, [remark]
     origin = np.array(table.origin) if options.field is None else np.zeros(2)
     extent = np.array(table.extent) if options.field is None else _parse_field(options.field)
     slack = extent * OVERHANG * (5 if options.field is None else 1)
@@ -111,6 +122,10 @@ def _field(table: Table, options: Data, scale: float) -> tuple[np.ndarray, np.nd
             "correct --field (in the file's unit, from the origin), or leave it out for stage coordinates"
         )
     return origin, extent, []
+
+
+def _own_corner(rows: pd.DataFrame, extent: np.ndarray) -> np.ndarray:
+    return (rows[["x", "y"]].min() + rows[["x", "y"]].max()).to_numpy() / 2 - extent / 2
 
 
 def _parse_field(text: str) -> np.ndarray:

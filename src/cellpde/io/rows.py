@@ -51,7 +51,9 @@ def read_rows(name: str, layout: Layout, cells: pd.DataFrame, delimiter: str = "
         raise Refusal(" ".join(remarks) + " No others remain" if remarks else NO_ROWS)
     _check_twins(layout, cells)
     others = {name: pd.Categorical(cells[name]) for name in cells if name.startswith((UNUSED, IGNORED))}
-    rows = pd.DataFrame(dict(rows.items()) | read_labels(cells, layout.headers) | _identities(rows, cells) | others)
+    rows = pd.DataFrame(
+        dict(rows.items()) | read_labels(cells, layout.headers, delimiter) | _identities(rows, cells) | others
+    )
     if clock is None and "t" in rows and "date" in cells:
         _check_one_day_each(rows, cells["date"])
     units = layout.units | _unit_column(cells.get("unit"), "dose" in rows) | units | suffixes

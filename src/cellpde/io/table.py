@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+from pandas.api.typing import DataFrameGroupBy
 
 MEASURES = ("x", "y", "z", "t", "frame", "image", "density")  # an image number counts through all the films
 LABELS = ("condition", "dose", "replicate", "well", "site", "plate", "film")
@@ -32,6 +33,10 @@ class Table:
 def headed(rows: pd.DataFrame, prefix: str) -> dict[str, pd.Series]:
     """The UNUSED or the IGNORED columns, by header."""
     return {name.removeprefix(prefix): rows[name] for name in rows if name.startswith(prefix)}
+
+
+def by_replicate(rows: pd.DataFrame) -> DataFrameGroupBy:
+    return rows.groupby([role for role in LABELS if role in rows] or np.zeros(len(rows)), observed=True)
 
 
 def copies_remark(copies: np.ndarray) -> str:

@@ -65,7 +65,7 @@ def _numbers(column: pd.Series, frame: np.ndarray) -> bool:
     """Whether a column numbers cells, and is not empty or a class of them."""
     if (values := column.nunique()) > FEW_CLASSES:
         return True
-    return values > 0 and column.groupby([column.to_numpy(), frame]).size().mean() <= max(2, values)
+    return values > 0 and column.groupby([column.to_numpy(), frame]).size().mean() <= 2
 
 
 def _shared(numbers: np.ndarray, frame: np.ndarray) -> np.ndarray:
