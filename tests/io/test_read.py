@@ -131,6 +131,11 @@ def test_trackmate_xml_states_units_and_field_and_hides_filtered_spots(read):
     assert_the_cells(read(xml, "session.xml"))
 
 
+def test_a_row_number_is_no_corner_of_a_grid(read):
+    text = "".join(f"{i},{t},{x},{y}\n" for i, (x, y, t) in enumerate(ROWS))
+    assert_the_cells(read(text, columns="x=3,y=4,t=2", **UNITS))
+
+
 def test_workbooks_parquet_and_dataframes(tmp_path):
     frame = pd.DataFrame(ROWS, columns=["x", "y", "t"])
     frame.to_parquet(tmp_path / "cells.parquet")
@@ -253,6 +258,10 @@ MISTAKES = [
     ("x,y,t\n", {}, "no cells"),
     (pickle.dumps(ROWS), {}, "pickle"),
     (b"II*\0\0\0", {}, "image"),
+    (b"MATLAB 5.0 MAT-file", {}, ".mat"),
+    (b"\x93NUMPY\1\0", {}, ".npy"),
+    (b"\x89HDF\r\n", {}, "HDF5"),
+    (table("x,y,t,r"), {"columns": "radius=r"}, "needs densities"),
     (b"PK\3\4broken", {}, "xlsx"),
     (b"PAR1broken", {}, "Parquet"),
     (BOMB, {}, "entities"),
@@ -283,7 +292,7 @@ def test_every_cell_is_counted_once_in_any_order(points, seed):
         read_wells(rows, Data(**UNITS)) for rows in (frame, frame.sample(frac=1, random_state=seed))
     )
     assert well.digest() == shuffled.digest()
-    assert well.count(well.u) == pytest.approx(np.bincount(frame.t))
+    assert well.count(well.u) == pytest.approx(np.bincount(frame.drop_duplicates().t))
 
 
 @quick
