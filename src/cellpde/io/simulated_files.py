@@ -22,13 +22,17 @@ def write_simulated(wells: Sequence[Well], path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     table.drop(columns=[] if any(well.condition for well in wells) else "condition").to_csv(path, index=False)
     laws = {well.name: rounded(well.truth, 5) for well in wells if well.truth is not None}
-    Truth(sha256=_digest(path), laws=laws).write(_beside(path))
+    Truth(sha256=_digest(path), laws=laws).write(truth_path(path))
 
 
 def with_truth(wells: list[Well], path: Path) -> list[Well]:
-    if not _beside(path).is_file() or (truth := Truth.read(_beside(path))).sha256 != _digest(path):
+    if not truth_path(path).is_file() or (truth := Truth.read(truth_path(path))).sha256 != _digest(path):
         return wells
     return [replace(well, truth=truth.laws.get(well.name)) for well in wells]
+
+
+def truth_path(path: Path) -> Path:
+    return path.with_name(f"{path.stem}.truth.json")
 
 
 def _rows(well: Well) -> pd.DataFrame:
@@ -39,11 +43,17 @@ def _rows(well: Well) -> pd.DataFrame:
         x, y, t = (axis.ravel() for axis in np.meshgrid(*(1e3 * c for c in well.centres), well.t, indexing="ij"))
         density = {"density (cells/mm2)": well.u.ravel().round(2)}
     columns = {"x (um)": x.round(6), "y (um)": y.round(6), "t (h)": (24 * t).round(6)}
-    return pd.DataFrame({"condition": well.condition, "replicate": well.name} | columns | density)
+    return pd.DataFrame(
+        {"condition": well.condition, "replicate": well.name} | columns | density | _track_columns(well)
+    )
 
 
-def _beside(path: Path) -> Path:
-    return path.with_name(f"{path.stem}.truth.json")
+def _track_columns(well: Well) -> dict[str, pd.Series]:
+    """Empty where a cell has no track, or a track no parent."""
+    if well.tracks is None:
+        return {}
+    track = pd.Series(np.concatenate(well.tracks), dtype="Int64")
+    return {"track_id": track.mask(track < 0), "parent_id": track.map(well.parents or {}).astype("Int64")}
 
 
 def _digest(path: Path) -> str:
