@@ -88,17 +88,17 @@ class Edge:
         return cls(float(edge), expected, beyond, start, seen.xy[rows], seen.frame[rows], in_rim, along[rows])
 
     def is_wall(self) -> bool:
-        return self.is_sharp() and self.stays_put() and self.has_moving_cells()
+        return self.is_sharp() and self.is_even() and self.stays_put() and self.has_moving_cells()
 
     def is_sharp(self) -> bool:
-        """Cells are dense up to the edge all along it, and absent beyond."""
+        """Cells are dense up to the edge, and absent beyond."""
+        dense = places(self.xy[self.in_rim]) >= PLACES and self.in_rim.mean() >= SHARP
+        return bool(dense and self.beyond <= BEYOND * self.in_rim.sum())
+
+    def is_even(self) -> bool:
+        """The cells follow the line or circle all along, and do not just touch it here and there."""
         stretches = np.array_split(self.in_rim[np.argsort(self.along)], len(self.along) // STRETCH)
-        return bool(
-            places(self.xy[self.in_rim]) >= PLACES
-            and self.in_rim.mean() >= SHARP
-            and self.beyond <= BEYOND * self.in_rim.sum()
-            and np.mean([stretch.any() for stretch in stretches]) >= TOUCHING
-        )
+        return bool(np.mean([stretch.any() for stretch in stretches]) >= TOUCHING)
 
     def stays_put(self) -> bool:
         """The outermost cells come no later, and no earlier, in the film than the others of the layer."""
