@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from cellpde.errors import CellpdeError
-from cellpde.io.outline import Circle, Mask, Outline, Strip, cropped, find_outline
+from cellpde.io.outline.crop import cropped
+from cellpde.io.outline.find import find_outline
+from cellpde.io.outline.record import Circle, Mask, Outline, Strip
 from cellpde.io.well import Well
 from cellpde.simulation.scenario import Scenario
 

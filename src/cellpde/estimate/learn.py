@@ -16,6 +16,7 @@ from cellpde.estimate.record import Estimate, Evidence
 from cellpde.io.well import Well
 from cellpde.likelihood.frames import Frames
 from cellpde.likelihood.linearise import linearise
+from cellpde.likelihood.tracks.motion import motion_of
 from cellpde.likelihood.unknowns import SAMPLES
 from cellpde.physics.laws import Curves
 from cellpde.physics.solver import Diverged
@@ -28,6 +29,7 @@ def learn(well: Well, settings: Settings, patiences: Sequence[int] = ()) -> list
     likelihood, (u, _), estimates = data.likelihood, data.supported(), []
     with timed("likelihood"):
         evidence = evidence_of(likelihood, settings.seed) if likelihood else _cross_check(well, settings)
+        motion = motion_of(well, well.outline)
     reach = likelihood.top * SAMPLES if likelihood else u
     with timed("training"):
         for trained in train(data, patiences or [settings.trainer.patience]):
@@ -47,6 +49,7 @@ def learn(well: Well, settings: Settings, patiences: Sequence[int] = ()) -> list
                 starts=starts,
                 ends=ends,
                 evidence=evidence,
+                motion=motion,
                 diagnostics=diagnose(data, trained, curves),
             )
             estimates.append((estimate, trained.checkpoint))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cellpde.binn.record import Ensemble, over_splits
+from cellpde.likelihood.tracks.record import Motion
 from cellpde.physics.laws import Curves
 from cellpde.records import Array, Record
 
@@ -39,6 +40,7 @@ class Estimate(Record):
     starts: Array  # (n, x, y) on the solver's bins: the first frame, or each split's density network's
     ends: Array  # the same for the last frame
     evidence: Evidence | None  # under the paper's protocol it is only a cross-check
+    motion: Motion | None = None  # of single cells, where there are tracks
     diagnostics: Diagnostics
 
     @property

@@ -6,6 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from cellpde.io.outline.record import Outline
+
 
 @dataclass(frozen=True, eq=False)
 class Well:
@@ -27,6 +29,7 @@ class Well:
     parents: dict[int, int] | None = None  # the track that each track was born from, where a lineage is known
     radial: bool = False  # the profile's x is the distance from a centre
     dose: str = ""  # as in "10 uM", where the data give one
+    outline: Outline | None = None  # where cells can be; None for all of the field
 
     @classmethod
     def from_cells(

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import exprel
 
-from cellpde.likelihood.tracks.record import Estimate
+from cellpde.likelihood.tracks.record import Interval
 from cellpde.likelihood.tracks.table import Tracks
 
 DRAWS = 4000
@@ -13,7 +13,7 @@ LONGEST_GAP = 1e-3  # frames at the film's ends are left out until a gap is less
 
 def division_and_death(
     tracks: Tracks, margin: float, step_size: float, rng: np.random.Generator
-) -> tuple[Estimate, Estimate] | None:
+) -> tuple[Interval, Interval] | None:
     """Among cells at least `margin` from the edges, which cannot have left; None if there are none.
 
     A broken track gives one end without daughters and one start without a mother. So the deaths are the ends less
@@ -46,7 +46,7 @@ def division_and_death(
     died = rng.gamma(max(deaths, 0) + 0.5, size=DRAWS) + rng.normal(0, np.sqrt(straddling), DRAWS)
     division, death = _rates(divided, np.clip(died / cells, 0, 1 - 0.5 / cells))
     interval = np.diff(tracks.t)[frame[at_risk]].mean()
-    return Estimate.of(division / interval), Estimate.of(death / interval, resolved=deaths > 0)
+    return Interval.of(division / interval), Interval.of(death / interval, resolved=deaths > 0)
 
 
 def _rates(divided: np.ndarray, died: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

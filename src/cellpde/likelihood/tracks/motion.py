@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from cellpde.io.outline import Outline, find_outline
+from cellpde.io.outline.find import find_outline
+from cellpde.io.outline.record import Outline
 from cellpde.io.well import Well
 from cellpde.likelihood.tracks.displacements import CLEAR, FEWEST_PAIRS, Displacements, Pairs
 from cellpde.likelihood.tracks.fates import division_and_death
 from cellpde.likelihood.tracks.fit import fit_furth
 from cellpde.likelihood.tracks.links import wrong_links
-from cellpde.likelihood.tracks.record import Estimate, Motion
+from cellpde.likelihood.tracks.record import Interval, Motion
 from cellpde.likelihood.tracks.table import Tracks
 
 FORGOTTEN = 0.2  # variety is measured at the first lag where |ρ| is below this, and so its correction under 4%
@@ -50,10 +51,10 @@ def motion_of(well: Well, outline: Outline | None = None) -> Motion | None:
         lags=lags,
         msd=msd[:, 0],
         msd_error=msd.std(1),
-        diffusion=Estimate.of(fit.diffusion),
-        persistence=Estimate.of(fit.persistence, fit.persistence_resolved),
-        offset=Estimate.of(fit.offset, fit.offset_resolved),
-        variety=Estimate.of(np.maximum(variety, 0)),
+        diffusion=Interval.of(fit.diffusion),
+        persistence=Interval.of(fit.persistence, fit.persistence_resolved),
+        offset=Interval.of(fit.offset, fit.offset_resolved),
+        variety=Interval.of(np.maximum(variety, 0)),
         covariance=np.cov([np.log(fit.diffusion), fit.persistence, fit.offset, variety]),
         misfit=fit.misfit,
         velocity=tuple(velocity),

@@ -7,7 +7,7 @@ import numpy as np
 from cellpde.records import Array, Record
 
 
-class Estimate(Record):
+class Interval(Record):
     """A median and its 90% interval."""
 
     value: float
@@ -37,18 +37,18 @@ class Motion(Record):
     msd: Array  # about the common drift
     msd_error: Array  # one standard error
 
-    diffusion: Estimate  # the mean over cells, at long times
-    persistence: Estimate  # its lower end is 0 where the frames cannot resolve it
-    offset: Estimate  # of the MSD: 4σ² for an error σ in each coordinate
-    variety: Estimate  # the squared coefficient of variation of D among cells at like densities
+    diffusion: Interval  # the mean over cells, at long times
+    persistence: Interval  # its lower end is 0 where the frames cannot resolve it
+    offset: Interval  # of the MSD: 4σ² for an error σ in each coordinate
+    variety: Interval  # the squared coefficient of variation of D among cells at like densities
     covariance: Array  # of log(diffusion), persistence, offset and variety
     misfit: float  # reduced χ² of Fürth's formula; well above 1, D follows the long lags and has a wider interval
 
     velocity: tuple[float, float]
     velocity_error: tuple[float, float]  # one standard error
 
-    division: Estimate | None  # a day, where lineages are known
-    death: Estimate | None
+    division: Interval | None  # a day, where lineages are known
+    death: Interval | None
 
     def curve(self, t: np.ndarray) -> np.ndarray:
         """The fitted MSD."""

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from cellpde.io.outline import Outline
+from cellpde.io.outline.record import Outline
 from cellpde.io.well import Well
 
 SAME_LAG = 0.1  # pairs of frames whose intervals differ by under this share count as one lag
