@@ -6,7 +6,7 @@ from cellpde.analysis.record import Check, rms
 from cellpde.estimate.bands import spline_laws
 from cellpde.estimate.record import Estimate
 from cellpde.io.well import Well
-from cellpde.likelihood.frames import Frames
+from cellpde.likelihood.frames import Frames, domain_of
 from cellpde.likelihood.unknowns import SAMPLES
 from cellpde.physics.domain import regrid
 from cellpde.physics.laws import Curves
@@ -25,7 +25,7 @@ def solve_well(
 ) -> np.ndarray:
     """A solve on the bins of `start`, handed back on the well's. It is NaN if it runs away."""
     try:
-        return regrid(solve(laws, start, well.size, intervals, steps), well.u.shape[:2])
+        return regrid(solve(laws, start, domain_of(well, start.shape), intervals, steps), well.u.shape[:2])
     except Diverged:
         return np.full((*well.u.shape[:2], len(intervals) + 1), np.nan)
 

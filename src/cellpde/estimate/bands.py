@@ -11,7 +11,6 @@ from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, rate_factor, splines
 from cellpde.physics.laws import Curves
 
 DRAWS = 1000  # the ends of a 90% band are then steady to about 4% of its half-width
-WIDENING = 1.15  # on the intervals from living cells, whose 90% bands otherwise cover about 84% in simulations
 DISPUTE, WIDEST_DISPUTE = 0.6, 4.0  # where two noise models disagree, a standard deviation is this share of the gap
 CONSTANT, STRAIGHT = Shape(1e-3, 1e-3, logarithmic=True), Shape(2.5, 1e-3)
 
@@ -19,19 +18,18 @@ CONSTANT, STRAIGHT = Shape(1e-3, 1e-3, logarithmic=True), Shape(2.5, 1e-3)
 def evidence_of(likelihood: Likelihood, seed: int) -> Evidence:
     """Draws from the posterior. D is widened as a factor, and G as a difference."""
     rng, whole, early = np.random.default_rng(seed), likelihood.whole, likelihood.early
-    draws, wider = whole.shapes.draw(rng, DRAWS), WIDENING if likelihood.of_cells else 1.0
-    middle, sway = np.median(draws, 0), DISPUTE * rng.normal(size=(DRAWS, 1))
+    draws, sway = whole.shapes.draw(rng, DRAWS), DISPUTE * rng.normal(size=(DRAWS, 1))
     here, there = whole.peak.unknowns, likelihood.disputed
-    draws[:, GROWTH] += ((wider - 1) * (draws - middle) + sway * (here - there))[:, GROWTH]
+    draws[:, GROWTH] += sway * (here - there)[GROWTH]
     gap = (here[DIFFUSION] / there[DIFFUSION]).clip(1 / WIDEST_DISPUTE, WIDEST_DISPUTE)
-    draws[:, DIFFUSION] *= (draws[:, DIFFUSION] / middle[DIFFUSION]) ** (wider - 1) * gap**sway
+    draws[:, DIFFUSION] *= gap**sway
 
     forecasting = whole.shapes.likeliest.prior.fit(early.total).unknowns
     fisher = replace(early.prior, diffusion=CONSTANT, growth=STRAIGHT, lag=None).fit(early.total).unknowns
     laws = {
         name: LawEvidence(
             draws=draws[:, part],
-            information=whole.total.marginal(part, *whole.peak.tangent).information / wider**2,
+            information=whole.total.marginal(part, *whole.peak.tangent).information,
             without_forecast=forecasting[part],
             fisher_kpp=fisher[part],
         )

@@ -14,7 +14,7 @@ from cellpde.estimate.bands import evidence_of
 from cellpde.estimate.diagnostics import diagnose
 from cellpde.estimate.record import Estimate, Evidence
 from cellpde.io.well import Well
-from cellpde.likelihood.frames import Frames
+from cellpde.likelihood.frames import Frames, centres_of
 from cellpde.likelihood.linearise import linearise
 from cellpde.likelihood.tracks.motion import motion_of
 from cellpde.likelihood.unknowns import SAMPLES
@@ -67,5 +67,5 @@ def _cross_check(well: Well, settings: Settings) -> Evidence | None:
 def _first_and_last(well: Well) -> np.ndarray:
     """(x, y, 2, 3): the solver's bins at the first and last frames."""
     shape = Frames.from_grid(well.first(1)).for_solver().shape
-    x, y = (start + side * (np.arange(n) + 0.5) / n for start, side, n in zip(well.origin, well.size, shape))
-    return np.stack(np.meshgrid(x, y, well.t[[0, -1]], indexing="ij"), -1)
+    xy = centres_of(well, shape)
+    return np.stack([np.dstack([xy, np.full(shape, t)]) for t in well.t[[0, -1]]], 2)

@@ -5,13 +5,15 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.fft import dctn, idctn
+from scipy.fft import dct, dctn, idctn
 from scipy.ndimage import distance_transform_edt, gaussian_filter
 
 from cellpde.io.well import Well, bin_cells
-from cellpde.physics.domain import regrid
+from cellpde.physics.domain import Domain, regrid
 
-OVERSAMPLING = 4  # cells are binned this much finer than the modes that are kept, so that little is aliased
+OVERSAMPLING = 8  # cells are binned this much finer than the modes that are kept, so that little is aliased
+FILL_BLUR, FILL_AREA = 2.0, 0.05  # bins over which that mean is taken, and the least share of them that must be seen
+WHOLLY = 0.9  # a bin of cells that is less open than this is not observed
 SOLVER_BINS, PROFILE_BINS, MOST_SPLIT = 2500, 240, 3  # a solve's bins: enough to give a front room, and no more
 ERASED = 30  # a D of (field)²/(ERASED·interval) leaves exp(-π²/30) of the longest wave, and little of any other
 EMPTIEST = 0.01  # a frame's mean density is kept above this share of the well's, since variances scale with it
@@ -33,26 +35,46 @@ class Frames:
     t: np.ndarray
     u: np.ndarray  # (nx, ny, frames), with gaps filled from the nearest bin
     seen: np.ndarray  # where u was observed
-    size: tuple[float, float]
+    well: Well
     of_cells: bool  # each cell is in the modes as a point, not as its bin
 
     @classmethod
     def from_cells(cls, well: Well, spacing: float) -> Self:
-        """The cells' modes, down to a half wavelength of about `spacing`."""
+        """The cells' modes, down to a half wavelength of about `spacing`.
+
+        Where no cell can be seen, the field is filled with the mean density nearby, so that a wall is no front.
+        """
         assert well.cells
         nx, ny = (max(4, round(side / spacing)) for side in well.size)
-        fine = (OVERSAMPLING * nx, OVERSAMPLING * ny)
-        modes = [to_modes(bin_cells((xy,), well.size, fine))[:nx, :ny] / OVERSAMPLING for xy in well.cells]
-        u = to_field(np.concatenate(modes, -1))
-        return cls(well.t, u, np.ones(u.shape, bool), well.size, True)
+        fine, modes = (OVERSAMPLING * nx, OVERSAMPLING * ny), []
+        observed = well.outline.observed(centres_of(well, fine)) if well.outline else np.ones((1, 1), bool)
+        share = regrid(observed * 1.0, (nx, ny))
+        for xy in well.cells:
+            points = bin_cells((xy,), well.size, fine)[..., 0]
+            if not observed.all():
+                cells, area = (gaussian_filter(part, FILL_BLUR) for part in (regrid(points, (nx, ny)), share))
+                nearby = fill_gaps((cells / np.where(area > FILL_AREA, area, np.nan))[..., None])[..., 0]
+                points += ~observed * regrid(nearby, fine)
+            along_x = dct(points, axis=0, norm="ortho")[:nx]
+            modes.append(dct(along_x, axis=1, norm="ortho")[:, :ny] / OVERSAMPLING)
+        u = to_field(np.stack(modes, -1))
+        return cls(well.t, u, np.broadcast_to(share[..., None] > WHOLLY, u.shape), well, True)
 
     @classmethod
     def from_grid(cls, well: Well) -> Self:
-        return cls(well.t, fill_gaps(well.u), ~np.isnan(well.u), well.size, False)
+        return cls(well.t, fill_gaps(well.u), ~np.isnan(well.u), well, False)
 
     def on(self, shape: np.ndarray) -> Self:
         """The same frames on other bins."""
         return replace(self, u=regrid(self.u, shape.tolist()), seen=regrid(self.seen * 1.0, shape.tolist()) > 0.5)
+
+    def thinned(self, most: int) -> Self:
+        """At most so many frames, as evenly spread as can be, with the first and the last."""
+        return self.at(self.t[np.linspace(0, len(self.t) - 1, min(most, len(self.t))).round().astype(int)])
+
+    def at(self, t: np.ndarray) -> Self:
+        kept = np.searchsorted(self.t, t)
+        return replace(self, t=self.t[kept], u=self.u[..., kept], seen=self.seen[..., kept])
 
     def for_solver(self) -> Self:
         """The frames on bins that are split, so that a front has room, or merged where they are many."""
@@ -64,6 +86,19 @@ class Frames:
     @property
     def shape(self) -> tuple[int, int]:
         return self.u.shape[0], self.u.shape[1]
+
+    @property
+    def size(self) -> tuple[float, float]:
+        return self.well.size
+
+    @cached_property
+    def domain(self) -> Domain:
+        return replace(domain_of(self.well, self.shape), spectral=self.of_cells)
+
+    @property
+    def closed(self) -> np.ndarray:
+        """The bins beyond a wall."""
+        return np.zeros(self.shape, bool) if self.domain.open is None else ~self.domain.open
 
     @property
     def spacing(self) -> np.ndarray:
@@ -118,6 +153,17 @@ class Frames:
 
     def smooth(self, field: np.ndarray, radius: float) -> np.ndarray:
         return gaussian_filter(field, radius / self.spacing, axes=(0, 1))
+
+
+def domain_of(well: Well, shape: tuple[int, ...]) -> Domain:
+    inside = well.outline.inside(centres_of(well, shape)) if well.outline else None
+    return Domain(shape, well.size, inside, well.origin[0] if well.radial else None)
+
+
+def centres_of(well: Well, shape: tuple[int, ...]) -> np.ndarray:
+    """(nx, ny, 2): of so many bins over the well's field."""
+    axes = (start + side * (np.arange(n) + 0.5) / n for start, side, n in zip(well.origin, well.size, shape))
+    return np.stack(np.meshgrid(*axes, indexing="ij"), -1)
 
 
 def fill_gaps(u: np.ndarray) -> np.ndarray:

@@ -4,15 +4,19 @@ import numpy as np
 
 from cellpde.likelihood.blocks import Blocks, products_of, tiles_of
 from cellpde.likelihood.frames import Frames, to_field, to_modes
+from cellpde.likelihood.memory import Shells
+from cellpde.likelihood.memory_fit import Memory, Scatter, fit_memory
+from cellpde.likelihood.tracks.record import Motion
 from cellpde.likelihood.noise import Noise
 from cellpde.likelihood.noise_fit import refit_noise
 from cellpde.likelihood.predictor import Predictor
 from cellpde.likelihood.shifts import believable, response_to_shift, shifted
-from cellpde.likelihood.unknowns import UNKNOWNS
+from cellpde.likelihood.unknowns import NARROWING, UNKNOWNS
 
 CELL_ERROR, GRID_ERROR = (0.04, 0.015), (0.15, 0.05)  # what the mean field costs D and G; bins hide more than points
 BANDS, BAND_WARP = 6, 0.35  # bands in (k²)^WARP, in which the innovations' variance is fitted apart
 BAND_PRIOR, LEAST_BAND = 60, 0.3  # innovations' worth of belief that a band is as the noise model says; its floor
+DISTRUST = np.array([0.35, 0.2, 0.15])  # errors in D for each unit of τ/(τ + interval), of variety and of pushing
 WEIGHT_BLUR = 1.5  # bins over which the predicted density is smoothed, to give the local variance
 FIRST_FLOOR, LEAST_FLOOR = 0.3, 0.1  # the variance where there are no cells, over that at the mean density
 
@@ -23,57 +27,90 @@ class Kalman:
     name = "lasting scatter"
     least_rounds = 3  # the noise and the weights must settle too
 
-    def __init__(self, frames: Frames, top: float, noise: Noise, radius: float) -> None:
-        self.frames, self.top, self.noise, self.radius = frames, top, noise, radius
-        self.error = CELL_ERROR if frames.of_cells else GRID_ERROR
+    def __init__(self, frames: Frames, top: float, noise: Noise, radius: float, motion: Motion | None) -> None:
+        self.frames, self.top, self.noise, self.radius, self.motion = frames, top, noise, radius, motion
+        self.memory: Memory | None = None
         self.bands, self.floor = np.ones(frames.shape), FIRST_FLOOR
         self.shifts, self.measured, self.shift_variances = np.zeros((3, len(frames.t) - 1, 2))  # of the stage, in bins
 
+    @property
+    def error(self) -> tuple[float, float]:
+        """The terms for memory and pushing are those of an even field, and are trusted only in part."""
+        if not self.frames.of_cells:
+            return GRID_ERROR
+        noise, interval = self.noise, np.diff(self.frames.t).mean()
+        sizes = noise.persistence / (noise.persistence + interval), noise.variety, min(noise.pushing, 1)
+        return float(np.linalg.norm([CELL_ERROR[0], *DISTRUST * sizes])), CELL_ERROR[1]
+
     def blocks(self, unknowns: np.ndarray) -> Blocks:
-        frames, noise, tiles = self.frames, self.noise, tiles_of(self.frames.shape)
+        frames, noise, self.unknowns = self.frames, self.noise, unknowns
         predictor = Predictor(frames, self.top, unknowns, self.radius, noise.lasting)
         self.ripples = predictor.ripples()
         steps = noise.filter(self.ripples, noise.pattern(frames).ravel(), frames.k2.ravel(), frames.mean)
+        memory = self.memory and Shells(frames, self.ripples).correction(*self.memory, unknowns)
         state = np.zeros((*frames.shape, 1 + UNKNOWNS), np.float32)
-        self.predicted, self.filtered, self.power = np.zeros((3, *frames.u.shape))
-        products, sizes = [], []
+        past = np.zeros((len(frames.t) * bool(memory), *state.shape), np.float32)
+        self.solved, self.observed, self.filtered, self.power, self.level, self.white = np.zeros((6, *frames.u.shape))
+        self.flow, products = np.zeros((len(tiles_of(frames.shape)), 3, 3)), []
         for frame, (gain, variance) in enumerate(steps):
+            variance = noise.scale * variance.reshape(frames.shape)
             if frame:
                 state = predictor.advance(state.reshape(-1, 1 + UNKNOWNS), frame - 1).reshape(state.shape)
                 state = shifted(state, self.shifts[frame - 1])
-            seen = frames.seen[..., frame] | (frame == 0)
+                self.solved[..., frame] = state[..., 0]
+            if frame and memory:
+                if self.shifts[frame - 1].any():
+                    past[:frame] = [to_modes(shifted(to_field(own), self.shifts[frame - 1])) for own in past[:frame]]
+                state += to_field(memory.added(past[:frame], predictor.log_walking))
+                variance = variance * memory.variances[frame][memory.index]
+            used = frames.seen[..., frame] | frames.closed | (frame == 0)  # beyond a wall is the filling
+            self.observed[..., frame] = np.where(used, frames.u[..., frame], state[..., 0])
             innovation = -state
             innovation[..., 0] += frames.u[..., frame]
-            innovation = to_modes(innovation * seen[..., None])
+            innovation = to_modes(innovation * used[..., None])
             if frame:
-                variance = noise.scale * variance.reshape(frames.shape)
-                spread = np.sqrt(variance * self.bands)[..., None].astype(np.float32)
-                level = frames.smooth(state[..., 0], WEIGHT_BLUR * frames.spacing.min()).clip(0) / frames.mean[frame]
-                white, weight = to_field(innovation / spread), seen / np.sqrt(self.floor + (1 - self.floor) * level)
-                products.append(products_of((white * weight[..., None]).reshape(-1, 1 + UNKNOWNS), tiles))
-                sizes.append((level[seen], white[seen, 0] ** 2))
-                slopes = to_field(to_modes(response_to_shift(state[..., 0])) / spread) * weight[..., None]
-                self._measure_shift(frame - 1, slopes, white[..., 0] * weight)
-                self.power[..., frame] = innovation[..., 0] ** 2 / variance
-            self.predicted[..., frame] = state[..., 0]
+                products.append(self._whitened(frame, state[..., 0], innovation, variance))
+            past[frame : frame + 1] = innovation
             state += to_field(gain.reshape(*frames.shape, 1).astype(np.float32) * innovation)
             self.filtered[..., frame] = state[..., 0]
-        self.level, self.squares = map(np.concatenate, zip(*sizes))
-        self.last = Blocks(np.array(products), len(self.level), unknowns)
+        self.last = Blocks(np.array(products), frames.seen[..., 1:].sum(), unknowns)
         return self.last
+
+    def _whitened(self, frame: int, predicted: np.ndarray, innovation: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        """One frame's blocks. Its innovations are also regressed on a shift of the prediction, tile by tile."""
+        frames, tiles = self.frames, tiles_of(self.frames.shape)
+        level = frames.smooth(predicted, WEIGHT_BLUR * frames.spacing.min()).clip(0) / frames.mean[frame]
+        columns = np.dstack([innovation, to_modes(response_to_shift(predicted))])
+        white = to_field(columns / np.sqrt(variance * self.bands)[..., None].astype(np.float32))
+        self.level[..., frame], self.white[..., frame] = level, white[..., 0]
+        self.power[..., frame] = innovation[..., 0] ** 2 / variance
+        rows = white * (frames.seen[..., frame] / np.sqrt(self.floor + (1 - self.floor) * level))[..., None]
+        products = products_of(rows.reshape(-1, rows.shape[-1]), tiles)
+        shifts = products[:, [0, -2, -1]][..., [0, -2, -1]]
+        whole, self.flow = shifts.sum(0), self.flow + shifts
+        information = np.diag(whole)[1:] + 1e-9
+        self.shift_variances[frame - 1] = whole[0, 0] / level.size / information
+        self.measured[frame - 1] = self.shifts[frame - 1] + np.clip(whole[0, 1:] / information, -1, 1)
+        return products[:, :-2, :-2]
 
     def early(self, frames: int) -> Blocks:
         return self.last.up_to(frames)
 
     def adapt(self, move: np.ndarray) -> bool:
         """Refit the noise, the stage's shifts and the weights to the last innovations."""
-        self.noise = refit_noise(
-            self.frames, self.noise, self.ripples, to_modes(self.filtered), to_modes(self.predicted)
-        )
+        fields = (self.solved, self.observed, self.filtered)
+        solved, observed, filtered = (to_modes(field).reshape(-1, field.shape[-1]).T for field in fields)
+        forcing = solved[1:] - self.ripples.transition * filtered[:-1]  # what the solver adds to the linear dynamics
         if self.frames.of_cells:
+            scatter = Scatter(self.frames, self.noise, self.ripples, observed, forcing, self.unknowns[NARROWING])
+            self.memory = fit_memory(scatter, self.noise, self.motion)
+            self.noise = self.memory.noise
             self.shifts = believable(self.measured, self.shift_variances + 1e-9)
-        slope = np.mean((self.level - self.level.mean()) * self.squares) / (self.level.var() + 0.01)
-        self.floor = float(np.clip(1 - slope / (self.squares.mean() + 1e-300), LEAST_FLOOR, 1))
+        else:
+            self.noise = refit_noise(self.frames, self.noise, self.ripples, forcing)
+        level, squares = (own[..., 1:][self.frames.seen[..., 1:]] for own in (self.level, self.white**2))
+        slope = np.mean((level - level.mean()) * squares) / (level.var() + 0.01)
+        self.floor = float(np.clip(1 - slope / (squares.mean() + 1e-300), LEAST_FLOOR, 1))
 
         position = (self.frames.k2 / self.frames.k2.max()) ** BAND_WARP * (BANDS - 1)
         near = np.maximum(1 - np.abs(position[..., None] - np.arange(BANDS)), 0)
@@ -81,9 +118,3 @@ class Kalman:
         bands = (np.tensordot(power / (power.mean() + 1e-300), near) + prior) / (near.sum((0, 1)) + prior)
         self.bands = near @ np.maximum(bands, LEAST_BAND)
         return True
-
-    def _measure_shift(self, interval: int, slopes: np.ndarray, residual: np.ndarray) -> None:
-        """Least squares of the innovations on their derivative in the shift."""
-        information = (slopes**2).sum((0, 1)) + 1e-9
-        self.shift_variances[interval] = np.mean(residual**2) / information
-        self.measured[interval] = self.shifts[interval] + np.tensordot(residual, slopes) / information

@@ -11,8 +11,10 @@ from cellpde.likelihood.frames import Frames
 from cellpde.likelihood.free_run import FreeRun
 from cellpde.likelihood.gauss_newton import Linearised, NoiseModel, converge
 from cellpde.likelihood.kalman import Kalman
+from cellpde.likelihood.noise import Noise
 from cellpde.likelihood.noise_fit import first_look
 from cellpde.likelihood.priors import Prior
+from cellpde.likelihood.tracks.record import Motion
 from cellpde.likelihood.trajectory import Trajectory
 from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, UNKNOWNS, rate_factor
 from cellpde.physics.solver import Diverged
@@ -21,6 +23,10 @@ RESOLUTION, SENSING = 1.4, 1.25  # the filter's bins and its first sensing radiu
 TOP_SENSED, TOP_BINNED, TOP_LEAST = 0.998, 0.95, 0.05  # the laws reach these two quantiles, and this share of u_max
 SLOWEST_PACE = 0.3  # G is looked for on at least the scale that changes the counts by this much over the film
 BLIND_GUESS = 0.1  # bins² an interval: the first D where the frames show none
+MOST_FRAMES, FEWEST_FRAMES = 25, 13  # of living cells: closer frames add little on the long times that define D
+STILL_RISING = (
+    1.4  # a D that grows by this when the interval doubles is that of frames under 1.5 persistence times apart
+)
 TRAJECTORY_BINS = 25_000  # larger fields are filtered, which is cheaper
 COUNT_TOLERANCE, COUNT_SCATTER = 0.035, 0.02  # the RMS miss that calls for reconciling, and the one that it aims at
 CHANCE_TOLERANCE, CHANCE_SCATTER = 0.75, 0.3  # the same for few cells, in units of 1/√N
@@ -40,13 +46,14 @@ class Likelihood:
     fastest_diffusion: float  # the largest D that this field and interval could show
     start: np.ndarray  # the first frame, on the solver's bins
     end: np.ndarray  # the last
+    model: NoiseModel
 
     @property
     def rate_factor(self) -> np.ndarray:
         return rate_factor(self.t, self.whole.shapes.mean)
 
 
-def linearise(well: Well, settings: config.Evidence) -> Likelihood:
+def linearise(well: Well, settings: config.Evidence, motion: Motion | None = None) -> Likelihood:
     grid = Frames.from_grid(well)
     cells = Frames.from_cells(well, RESOLUTION * cell_spacing(well)) if well.cells else None
     radius = (settings.sensing_radius or SENSING * cell_spacing(well)) if cells else 0.0
@@ -56,22 +63,27 @@ def linearise(well: Well, settings: config.Evidence) -> Likelihood:
 
     same_cells = frames.shows_same_cells()
     memory = same_cells or frames.has_memory()
-    diffusivity, noise = first_look(frames)
+    frames, diffusivity, noise = _spaced(frames) if cells and same_cells else (frames, *first_look(frames))
     if not memory:
         diffusivity = BLIND_GUESS * well.spacing.min() ** 2 / np.diff(well.t).mean()
-    rates = np.diff(np.log(frames.mean)) / np.diff(well.t)
+    rates = np.diff(np.log(frames.mean)) / np.diff(frames.t)
     pace = max(float(np.sqrt(np.mean(rates**2))), SLOWEST_PACE / np.ptp(well.t))
     prior, guess = Prior(min(diffusivity, grid.fastest_diffusion), pace), np.zeros(UNKNOWNS)
     guess[DIFFUSION], guess[GROWTH] = prior.diffusivity, rates.mean()
     try_lag = settings.lag and len(well.t) > 3
-    run = FreeRun(grid, top, counts_only=same_cells or bool(cells))
+    run = FreeRun(grid.at(frames.t), top, counts_only=same_cells or bool(cells))
 
     def likelihood(model: NoiseModel, found: Linearised, overruled: Linearised | None = None) -> Likelihood:
         ends = model.ends if isinstance(model, Trajectory) else np.moveaxis(run.fine.u[..., [0, -1]].clip(0), -1, 0)
-        early = replace(found, blocks=model.early(well.frames_before_forecast).calibrated(found.prior))
+        early = replace(
+            found,
+            blocks=model.early(int((model.frames.t < well.t[well.frames_before_forecast]).sum())).calibrated(
+                found.prior
+            ),
+        )
         disputed, own = (overruled or found).peak.unknowns, model.frames
         facts = top, memory, own.of_cells, own.fastest_diffusion
-        return Likelihood(model.name, well.t, found, early, disputed, *facts, *ends)
+        return Likelihood(model.name, well.t, found, early, disputed, *facts, *ends, model)
 
     if not same_cells and grid.u[..., 0].size <= TRAJECTORY_BINS:
         trajectory = Trajectory(grid, top, first_look(grid)[1] if cells else noise)
@@ -81,7 +93,7 @@ def linearise(well: Well, settings: config.Evidence) -> Likelihood:
 
     if not run.counts_only and run.fine.u.size < grid.u.size <= TRAJECTORY_BINS * len(well.t):
         frames, noise = run.fine, first_look(run.fine)[1]
-    kalman = Kalman(frames, top, noise, radius)
+    kalman = Kalman(frames, top, noise, radius, motion)
     filtered = converge(kalman, guess, prior, try_lag, memory)
     with suppress(Diverged):
         if run.counts_only:
@@ -92,10 +104,25 @@ def linearise(well: Well, settings: config.Evidence) -> Likelihood:
     return likelihood(kalman, filtered)
 
 
+def _spaced(frames: Frames) -> tuple[Frames, float, Noise]:
+    """The frames, thinned until cells lose most of their heading in an interval, and a first look at those.
+
+    Memory is then a correction to the equation, and not most of what is seen.
+    """
+    chosen = frames.thinned(MOST_FRAMES)
+    diffusivity, noise = first_look(chosen)
+    while len(chosen.t) > FEWEST_FRAMES:
+        if first_look(frames.thinned(len(chosen.t) // 2 + 1))[0] < STILL_RISING * diffusivity:
+            break
+        chosen = frames.thinned(max(round(0.7 * len(chosen.t)), FEWEST_FRAMES))
+        diffusivity, noise = first_look(chosen)
+    return chosen, diffusivity, noise
+
+
 def cell_spacing(well: Well) -> float:
     """The distance between neighbours as a typical cell finds it, from Lloyd's mean crowding Σn(n - 1)/Σn."""
-    counts = well.u * well.spacing.prod()
-    return float(max((counts * (counts - 1)).sum() / counts.sum() / well.spacing.prod(), well.u.mean()) ** -0.5)
+    counts = well.u[~np.isnan(well.u)] * well.spacing.prod()
+    return float(max((counts * (counts - 1)).sum() / counts.sum() / well.spacing.prod(), np.nanmean(well.u)) ** -0.5)
 
 
 def _reconciled(filtered: Linearised, run: FreeRun, try_lag: bool) -> Linearised:

@@ -14,6 +14,7 @@ from scipy.ndimage import uniform_filter
 from cellpde.likelihood.frames import MODE_FAMILIES, Frames
 from cellpde.physics.equation import Flux, Term
 
+ERASED = 30.0  # the decay after which nothing is left, so that no exponential underflows
 FASTEST_GROWTH = 3.0  # the log of a ripple's growth in one interval, beyond which it is no longer small
 HIDDEN_TURNOVER = 0.3  # births and deaths that cancel, as a share of the mean net rate
 PEAK_POWER = 16.0  # over the noise: a mode of four standard deviations is the seeding's by itself
@@ -39,6 +40,7 @@ class Ripples(NamedTuple):
     transition: np.ndarray  # the share of a ripple that is left after an interval
     walks: np.ndarray  # variance added by random walks, for unit lasting scatter
     births: np.ndarray  # variance added by births and deaths, for unit turnover
+    spreading: np.ndarray  # k²·D·dt, the part of a ripple's decay that is due to movement
 
     @classmethod
     def under(cls, terms: Sequence[Term], crowding: np.ndarray, dt: np.ndarray, k2: np.ndarray, radius: float) -> Self:
@@ -53,18 +55,25 @@ class Ripples(NamedTuple):
             else:
                 growing, events = growing + gain, events + np.abs(value)
         events = events + HIDDEN_TURNOVER * events.mean() + 1e-9
-        return cls.of(spreading - np.minimum(growing, FASTEST_GROWTH), walking, events)
+        return cls.of(spreading, np.minimum(growing, FASTEST_GROWTH), walking, events)
 
     @classmethod
-    def of(cls, decay: np.ndarray, walking: np.ndarray, events: np.ndarray) -> Self:
-        """From each ripple's decay a, k²·d·dt and |G|·dt, as (intervals, kinds, modes).
+    def of(cls, spreading: np.ndarray, growing: np.ndarray, walking: np.ndarray, events: np.ndarray) -> Self:
+        """From k²·D·dt, a ripple's growth, k²·d·dt and |G|·dt, as (intervals, kinds, modes).
 
-        A mode is an Ornstein-Uhlenbeck process: exp(-a) of it is left, and (1 - exp(-2a))/2a of the noise that came in.
+        A mode is an Ornstein-Uhlenbeck process. With a decay a, exp(-a) is left of it, and (1 - exp(-2a))/2a of new noise.
         """
-        decay = np.where(np.abs(decay) < 1e-6, 1e-6, decay)
+        decay = np.where(np.abs(spreading - growing) < 1e-6, 1e-6, np.minimum(spreading, ERASED) - growing)
         left, survival = np.exp(-decay), -np.expm1(-2 * decay) / (2 * decay)
         walks = (2 * walking * survival).mean(1) + left.var(1)
-        return cls(left.mean(1), walks, (events * survival).mean(1) / events.mean())
+        spread = -np.log(np.exp(-np.minimum(spreading, ERASED)).mean(1)) + 1e-9
+        return cls(left.mean(1), walks, (events * survival).mean(1) / events.mean(), spread)
+
+    def faster(self, pace: np.ndarray | float) -> Self:
+        """With D multiplied by `pace`."""
+        renewed = np.expm1(-2 * pace * self.spreading) / np.expm1(-2 * self.spreading)
+        transition = self.transition * np.exp((1 - pace) * self.spreading)
+        return type(self)(transition, self.walks * renewed, self.births * renewed / pace, pace * self.spreading)
 
 
 @dataclass(frozen=True)
@@ -77,21 +86,37 @@ class Noise:
     white: float = 0.0  # the share of the passing scatter that does not grow with density
     jitter: float = 0.0  # the variance of errors in position, mm²
     crowding: float = 0.0  # how fast the lasting share falls as the well fills: packed cells jostle, and are miscounted
+    persistence: float = 0.0  # days for which a cell keeps its heading
+    variety: float = 0.0  # the variance of log D among cells
+    pushing: float = (
+        0.0  # the log of d over a cell's own D, in the fullest frame; pushing cells are more even than chance
+    )
+
+    def variances(self, ripples: Ripples, k2: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The first frame's lasting variance, each interval's process noise Q, and each frame's passing variance R."""
+        level = (mean / mean.mean())[:, None]
+        lasting = self.lasting * np.exp(-self.crowding * (level - level.min()) - k2 * self.jitter)
+        process = (
+            (
+                lasting[:-1] * ripples.walks * np.exp(-self.pushing * level[1:] / level.max())
+                + self.turnover * ripples.births
+            )
+            * (level[1:] + level[:-1])
+            / 2
+        )
+        return lasting[0] * level[0], process, (1 - lasting) * (self.white + (1 - self.white) * level) + 1e-9
 
     def filter(
         self, ripples: Ripples, pattern: np.ndarray, k2: np.ndarray, mean: np.ndarray
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Each frame's Kalman gain K = P/(P + R) and innovation variance P + R, by mode. Then P ← F²·K·R + Q."""
-        level = mean / mean.mean()
-        shares = (self.lasting * np.exp(-self.crowding * (level - level.min())))[:, None] * np.exp(-k2 * self.jitter)
-        variance = shares[0] * level[0] + pattern
-        for frame, (now, lasting) in enumerate(zip(level, shares)):
-            passing = (1 - lasting) * (self.white + (1 - self.white) * now) + 1e-9
-            gain = variance / (variance + passing)
-            yield gain, variance + passing
-            if frame < len(ripples.transition):
-                process = lasting * ripples.walks[frame] + self.turnover * ripples.births[frame]
-                variance = ripples.transition[frame] ** 2 * gain * passing + process * (now + level[frame + 1]) / 2
+        variance, process, passing = self.variances(ripples, k2, mean)
+        variance = variance + pattern
+        for frame, noise in enumerate(passing):
+            gain = variance / (variance + noise)
+            yield gain, variance + noise
+            if frame < len(process):
+                variance = ripples.transition[frame] ** 2 * gain * noise + process[frame]
 
     def pattern(self, frames: Frames) -> np.ndarray:
         """The power of the seeding in each mode of the first frame, where it stands clear of the noise."""

@@ -10,10 +10,9 @@ from cellpde.likelihood.frames import Frames
 from cellpde.likelihood.noise import Noise, Ripples
 
 MAX_MODES = 1500  # an even sample of this many fixes the few figures of the noise well enough
-SIGNIFICANT = 16.0  # the fall in deviance that earns jitter and crowding their place; they can pass for diffusion
 QUIETEST = 1e-4  # the least noise, as a share of the mean density, so that exact data have a likelihood
 SLOWEST_FADE = 0.01  # of the shortest wave in an interval; a smaller D cannot be seen
-MOST = {"turnover": 30.0, "jitter": 10.0, "crowding": 5.0}  # bounds of the search, far beyond any film
+MOST_TURNOVER = 30.0  # bounds the search in √turnover, far beyond any film
 
 
 class Deviance:
@@ -56,38 +55,25 @@ def first_look(frames: Frames) -> tuple[float, Noise]:
     growing, forcing = np.diff(np.log(frames.mean))[:, None, None], np.zeros_like(deviance.modes[1:])
 
     def trial(x: np.ndarray) -> tuple[float, float, Noise]:
-        ripples = Ripples.of(np.exp(x[0]) * spreading - growing, np.exp(x[0]) * spreading, spreading[..., :1])
+        ripples = Ripples.of(np.exp(x[0]) * spreading, growing, np.exp(x[0]) * spreading, spreading[..., :1])
         value, scale = deviance(guess := Noise(1.0, x[1], x[2] ** 2), ripples, forcing)
         return value, np.exp(x[0]), replace(guess, scale=scale)
 
     low, high = np.log(SLOWEST_FADE / spreading.max()), np.log(1 / spreading.mean(0).min())
     starts = [[x, share, 0.4] for x in np.linspace(low, high, 7) for share in (0.1, 0.9)]
     start = min(starts, key=lambda x: trial(np.array(x))[0])
-    best, _ = _minimise(lambda x: trial(x)[0], start, [(low, high), (0, 0.999), (0, MOST["turnover"])])
+    best, _ = _minimise(lambda x: trial(x)[0], start, [(low, high), (0, 0.999), (0, MOST_TURNOVER)])
     return trial(best)[1:]
 
 
-def refit_noise(frames: Frames, noise: Noise, ripples: Ripples, filtered: np.ndarray, predicted: np.ndarray) -> Noise:
-    """The likeliest noise, given the modes as filtered at each frame and as the solver predicted them from those."""
+def refit_noise(frames: Frames, noise: Noise, ripples: Ripples, forcing: np.ndarray) -> Noise:
+    """The likeliest noise of a grid, in lasting, √turnover and white. A bin hides a cell's position, as jitter would."""
     deviance = Deviance(frames, noise)
-    ripples = Ripples(*(part[:, deviance.kept] for part in ripples))
-    forcing = deviance.sample(predicted)[1:] - ripples.transition * deviance.sample(filtered)[:-1]
-    finest = deviance.k2.max()
+    ripples, forcing = Ripples(*(part[:, deviance.kept] for part in ripples)), forcing[:, deviance.kept]
 
     def guess(x: np.ndarray) -> Noise:
-        if frames.of_cells:
-            return Noise(1.0, x[0], x[1] ** 2, jitter=x[2] / finest, crowding=x[3])
-        return Noise(1.0, x[0], x[1] ** 2, white=x[2], jitter=frames.spacing.min() ** 2 / 12)  # a bin hides position
+        return Noise(1.0, x[0], x[1] ** 2, white=x[2], jitter=frames.spacing.min() ** 2 / 12)
 
-    def fit(*extras: tuple[float, float]) -> tuple[np.ndarray, float]:
-        """Each extra term has its start and its upper bound."""
-        start, most = zip((noise.lasting, 1), (max(noise.turnover**0.5, 0.05), MOST["turnover"]), *extras)
-        return _minimise(lambda x: deviance(guess(x), ripples, forcing)[0], list(start), [(0, top) for top in most])
-
-    if frames.of_cells:
-        plain = fit((0, 0), (0, 0))
-        blurred = fit((noise.jitter * finest, MOST["jitter"]), (noise.crowding, MOST["crowding"]))
-        best = (blurred if blurred[1] < plain[1] - SIGNIFICANT else plain)[0]
-    else:
-        best = fit((noise.white, 1))[0]
-    return replace(guess(best), scale=deviance(guess(best), ripples, forcing)[1])
+    start, bounds = [noise.lasting, max(noise.turnover**0.5, 0.05), noise.white], [(0, 1), (0, MOST_TURNOVER), (0, 1)]
+    best = guess(_minimise(lambda x: deviance(guess(x), ripples, forcing)[0], start, bounds)[0])
+    return replace(best, scale=deviance(best, ripples, forcing)[1])

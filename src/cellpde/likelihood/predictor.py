@@ -13,7 +13,6 @@ import numpy as np
 from cellpde.likelihood.frames import Frames
 from cellpde.likelihood.noise import Ripples
 from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, SENSING, UNKNOWNS, curves, rate_factor
-from cellpde.physics.domain import Domain
 from cellpde.physics.equation import Flux, Term
 from cellpde.physics.laws import Table
 from cellpde.physics.solver import durations, plan, step
@@ -40,9 +39,7 @@ class Predictor:
         self.nudges = (NUDGE * sizes).astype(np.float32)
         self.terms = curves(members, top).terms()
         self.intervals = durations(frames.t, np.maximum(rate_factor(frames.t, members), SLOWEST)).T
-        self.domain = Domain(
-            frames.shape, frames.size, 4 if frames.of_cells else 2, radius * np.exp(members[:, SENSING])
-        )
+        self.domain = replace(frames.domain, radii=radius * np.exp(members[:, SENSING]))
 
     def run(self, start: np.ndarray) -> Iterator[np.ndarray]:
         """The state at every frame, with no look at the data after `start`."""
@@ -52,6 +49,8 @@ class Predictor:
         duration, batch = self.intervals[interval], np.hstack([state[:, :1], state[:, :1] + state[:, 1:] * self.nudges])
         steps, stiffness = plan(self.terms, self.domain, duration[0])
         walking = self._walking(batch) if self.domain.radii[0] else None
+        if walking is not None:
+            self.log_walking = (walking[1:] / walking[0] - 1) / self.nudges  # the derivatives of log d
         for k in range(steps):
             terms = self.terms if walking is None else self._as_sensed(walking * duration * (k + 0.5) / steps)
             batch = step(terms, self.domain, batch, duration / steps, stiffness)

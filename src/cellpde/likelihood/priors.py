@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from cellpde.likelihood.quadratic import Quadratic
-from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, LAG, LAWS, NODES, SENSING, SIZE, UNKNOWNS
+from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, LAG, LAWS, MEMORY, NODES, SENSING, SIZE, UNKNOWNS
 
 
 class Shape(NamedTuple):
@@ -78,6 +78,7 @@ class Prior:
         if self.lag is not None:
             x[..., LAG.start + self.lag] = expit(LAG_SPREAD * z[..., LAG.start])
         x[..., SENSING] = SENSING_SPREAD * z[..., SENSING]
+        x[..., MEMORY:] = z[..., MEMORY:]
         return x
 
     def tangent(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

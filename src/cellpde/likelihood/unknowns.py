@@ -1,4 +1,4 @@
-"""The likelihood's unknowns as one vector: spline coefficients of D and G, the depth of a lag, the sensing radius."""
+"""The likelihood's unknowns as one vector: spline coefficients of D and G, a lag, sensing and memory."""
 
 import numpy as np
 from scipy.interpolate import BSpline
@@ -14,7 +14,9 @@ GROWTH = slice(SIZE, 2 * SIZE)
 LAWS = slice(0, 2 * SIZE)
 LAG = slice(2 * SIZE, 2 * SIZE + len(LAG_LENGTHS))
 SENSING = LAG.stop  # the log of the radius over its first guess
-UNKNOWNS = SENSING + 1
+MEMORY = SENSING + 1  # what the frames leave open of persistence and variety, in standard deviations
+NARROWING = MEMORY + 1  # how much more slowly than the equation says short waves fade among pushing cells, likewise
+UNKNOWNS = NARROWING + 1
 
 KNOTS = np.concatenate([np.zeros(4), INNER_KNOTS, np.ones(4)])
 NODES = np.convolve(KNOTS[1:-1], np.ones(3) / 3, "valid")  # a straight line's coefficients are its values here

@@ -1,4 +1,4 @@
-"""Where the cells live: equal bins over a field whose walls let nothing through."""
+"""Where the cells live: equal bins over a field, a round well or rings, whose walls let nothing through."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,11 +15,18 @@ class Domain:
 
     shape: Sequence[int]
     size: Sequence[float]
-    order: int = 2  # 4 is more exact on smooth fields, but can dip below zero
+    open: np.ndarray | None = None  # which bins are inside the walls; by default all
+    inner: float | None = None  # of a radial profile, the radius at which its first bin begins
+    spectral: bool = False  # the field is a sum of cosines over the whole rectangle, and may dip below zero
     radii: np.ndarray = field(default_factory=lambda: np.zeros(1))  # within which each member's cells sense others
 
     def laplacian(self, values: np.ndarray) -> np.ndarray:
-        return self._laplacian @ values
+        if not self.spectral:
+            return self._finite_volumes @ values
+        along_x, along_y = self._second_derivatives
+        result = self._along_y(along_y, values)
+        result += self._along_x(along_x, values)
+        return result
 
     def sense(self, density: np.ndarray) -> np.ndarray:
         """ū, the density under a Gaussian kernel whose standard deviation is the sensing radius."""
@@ -32,33 +39,50 @@ class Domain:
 
     @cached_property
     def stiffness(self) -> float:
-        """Gershgorin's bound on the Laplacian's eigenvalues."""
-        return float(abs(self._laplacian).sum(1).max())
+        """A bound on the Laplacian's eigenvalues; for finite volumes, Gershgorin's."""
+        return sum(k2[-1] for k2 in self._k2) if self.spectral else float(abs(self._finite_volumes).sum(1).max())
 
     @cached_property
-    def _laplacian(self) -> sparse.csr_array:
-        """Finite volumes: along each axis δ²/h², or (δ² - δ⁴/12)/h² at order 4, with no flux across the outer faces."""
-        axes = []
-        for n, side in zip(self.shape, self.size):
-            across_faces = sparse.eye_array(n, format="csr")[1:] - sparse.eye_array(n, format="csr")[:-1]
-            second = -across_faces.T @ across_faces
-            axes.append((second if self.order == 2 else second - second @ second / 12) * (n / side) ** 2)
-        return sparse.kronsum(axes[1], axes[0], format="csr").astype(np.float32)
+    def _finite_volumes(self) -> sparse.csr_array:
+        """-V⁻¹·Gᵀ·A·G, for the gradients G across faces of area A, and bins of volume V. In rings both go as r."""
+        volumes = np.ones(self.shape)
+        if self.inner is not None:
+            volumes *= self.inner + (np.arange(self.shape[0])[:, None] + 0.5) * self.size[0] / self.shape[0]
+        closed, parts = ~np.ones(volumes.size, bool) if self.open is None else ~self.open.ravel(), []
+        for axis, (n, side) in enumerate(zip(self.shape, self.size)):
+            factors = [sparse.eye_array(count, format="csr") for count in self.shape]
+            factors[axis] = factors[axis][1:] - factors[axis][:-1]
+            across = sparse.kron(*factors, format="csr")
+            areas = abs(across) @ volumes.ravel() / 2 * (abs(across) @ closed == 0)
+            parts.append(across.T @ (across * areas[:, None]) * (n / side) ** 2)
+        return sparse.csr_array(-(parts[0] + parts[1]) / volumes.reshape(-1, 1), dtype=np.float32)
+
+    @cached_property
+    def _k2(self) -> list[np.ndarray]:
+        return [(np.pi * np.arange(n) / side) ** 2 for n, side in zip(self.shape, self.size)]
+
+    @cached_property
+    def _second_derivatives(self) -> list[np.ndarray]:
+        return [_on_modes(-k2) for k2 in self._k2]
 
     @cached_property
     def _kernels(self) -> dict[float, list[np.ndarray]]:
-        """For each radius R and axis, the matrix that multiplies the cosine mode k by exp(-k²R²/2)."""
-
-        def along(n: int, side: float, radius: float) -> np.ndarray:
-            transfer = np.exp(-((np.pi * np.arange(n) / side * radius) ** 2) / 2)
-            return idct(transfer[:, None] * dct(np.eye(n), axis=0), axis=0).astype(np.float32)
-
-        return {radius: [along(*axis, radius) for axis in zip(self.shape, self.size)] for radius in set(self.radii)}
+        return {radius: [_on_modes(np.exp(-k2 * radius**2 / 2)) for k2 in self._k2] for radius in set(self.radii)}
 
     def _blur(self, density: np.ndarray, radius: float) -> np.ndarray:
         along_x, along_y = self._kernels[radius]
-        blurred = (along_x @ density.reshape(self.shape[0], -1)).reshape(*self.shape, -1)
-        return (along_y @ blurred).reshape(density.shape)
+        return self._along_y(along_y, self._along_x(along_x, density))
+
+    def _along_x(self, matrix: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return (matrix @ values.reshape(self.shape[0], -1)).reshape(values.shape)
+
+    def _along_y(self, matrix: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return (matrix @ values.reshape(*self.shape, -1)).reshape(values.shape)
+
+
+def _on_modes(factors: np.ndarray) -> np.ndarray:
+    """The matrix that multiplies each cosine mode along an axis by its factor."""
+    return idct(factors[:, None] * dct(np.eye(len(factors)), axis=0), axis=0).astype(np.float32)
 
 
 def regrid(u: np.ndarray, shape: Sequence[int]) -> np.ndarray:

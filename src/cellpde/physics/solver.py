@@ -55,10 +55,10 @@ def step(terms: Sequence[Term], domain: Domain, y: np.ndarray, dt: np.ndarray | 
 
 
 def solve(
-    laws: Curves, start: np.ndarray, size: Sequence[float], intervals: np.ndarray, steps: int = FINE_STEPS
+    laws: Curves, start: np.ndarray, domain: Domain, intervals: np.ndarray, steps: int = FINE_STEPS
 ) -> np.ndarray:
     """The density `[x, y, t]` at the start and after each interval, in at least so many steps."""
-    terms, domain = laws.terms(start.max()), Domain(start.shape, size)
+    terms = laws.terms(start.max())
     frames = [np.maximum(start, 0, dtype=float).reshape(-1, 1)]
     for duration in intervals:
         y, (pieces, stiffness) = frames[-1], plan(terms, domain, duration)

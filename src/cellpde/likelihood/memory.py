@@ -1,0 +1,123 @@
+"""What real cells do below the equation's scale: they keep their heading for a while, and some are faster than others.
+
+Either makes a short wave outlast the equation's exp(-A), where A = k²∫D dt. For cells with a persistence time τ, whose
+own D is the mean D times a log-normal factor m, the share that is left after a lag s is the intermediate scattering
+function
+
+    F = E[exp(-m·A·w)],    w = 1 - (τ/s)(1 - exp(-s/τ))    (Fürth's formula).
+
+For long waves and long lags this is exp(-A) again, so D stays the equation's. A mode is then no longer Markov, but it
+is still Gaussian, with a covariance between frames that follows from F. Modes of like wavenumber share it, as a shell.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from cellpde.likelihood.frames import Frames
+from cellpde.likelihood.noise import Noise, Ripples
+from cellpde.likelihood.unknowns import MEMORY, NARROWING
+
+SHELL_RATIO = 1.4  # in k², across a shell: its spread then passes for a variety of under 0.01
+FEWEST = 6  # the longest waves, up to so many, share one shell
+NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
+# Narrowing sets in over this share of the largest k², at a few cells' spacing. The log of D's factor is then at most
+# the measured `pushing`, give or take: in the limit, short waves fade at a cell's own D.
+NARROWING_SCALE = 0.3
+RIDGE = 1e-3  # of each frame's variance, added to it, which keeps a smooth mode's covariance positive definite
+
+
+class Correction(NamedTuple):
+    """What memory adds to the Markov filter, by shell."""
+
+    weights: np.ndarray  # [n, j]: of frame j's innovation, in the prediction of frame n
+    slopes: np.ndarray  # their derivatives in log D, along the ridge that the frames leave open, and in narrowing
+    variances: np.ndarray  # [n]: factors on the innovations'
+    index: np.ndarray  # each mode's shell
+
+    def added(self, past: np.ndarray, log_walking: np.ndarray) -> np.ndarray:
+        """To the next prediction, as modes with their derivatives, given the `past` innovations (frames, x, y, ·)."""
+        n = len(past)
+        added = np.einsum("jxy,jxyc->xyc", self.weights[n, :n][:, self.index], past)
+        by_diffusion, by_ridge, by_narrowing = (self.slopes[:, n, :n][..., self.index] * past[..., 0]).sum(1)
+        added[..., 1:] += by_diffusion[..., None] * log_walking
+        added[..., 1 + MEMORY] += by_ridge
+        added[..., 1 + NARROWING] += by_narrowing
+        return added
+
+
+class Shells:
+    def __init__(self, frames: Frames, ripples: Ripples) -> None:
+        k2 = frames.k2.ravel()
+        level = np.log(np.maximum(k2 / np.sort(k2)[min(FEWEST, len(k2) - 1)], 1)) // np.log(SHELL_RATIO)
+        self.index = np.unique(level, return_inverse=True)[1]
+        self.members = np.eye(self.index.max() + 1)[self.index]
+        average = self.members / self.members.sum(0)
+        self.frames, self.k2, self.ripples = frames, k2 @ average, Ripples(*(part @ average for part in ripples))
+
+    def narrowed(self, noise: Noise, narrowing: float) -> np.ndarray:
+        """The factor on D by interval and shell: packed cells hold each other in place, so short waves fade slowly."""
+        level = self.frames.mean[1:, None] / self.frames.mean.max()
+        short = -np.expm1(-self.k2 / (NARROWING_SCALE * self.k2.max()))
+        return np.exp(-min(noise.pushing, 1) * narrowing * level * short)
+
+    def covariance(self, noise: Noise, pace: np.ndarray | float = 1.0) -> np.ndarray:
+        """(shells, frames, frames) of the scatter, with D multiplied by `pace`.
+
+        For n > m it is E[V_m·(growth from m to n)·exp(-m·A·w)] over the kinds of cell, where V is a kind's lasting
+        variance: V ← transition²·V + Q. Slow cells have more of it, since they stay near their sisters.
+        """
+        t, factors, shares = self.frames.t, np.ones(1), np.ones(1)
+        if noise.variety:
+            factors, shares = np.exp(noise.variety**0.5 * NODES), WEIGHTS / WEIGHTS.sum()
+        ripples = self.ripples.faster(pace * (factors / (shares @ factors))[:, None, None])
+        lasting, process, passing = noise.variances(ripples, self.k2, self.frames.mean)
+        variances = np.zeros((len(shares), len(t), len(self.k2))) + lasting
+        for k in range(1, len(t)):
+            variances[:, k] = ripples.transition[:, k - 1] ** 2 * variances[:, k - 1] + process[:, k - 1]
+        spreading, growth = np.zeros_like(variances), np.zeros_like(variances[0])
+        spreading[:, 1:] = ripples.spreading.cumsum(1)
+        growth[1:] = (np.log(self.ripples.transition) + self.ripples.spreading).cumsum(0)
+        m, n = np.triu_indices(len(t), 1)
+        lag, tau = (t[n] - t[m])[:, None], max(noise.persistence, 1e-12)
+        left = np.exp((spreading[:, m] - spreading[:, n]) * (1 + tau / lag * np.expm1(-lag / tau)))
+        covariance = np.zeros((len(self.k2), len(t), len(t)))
+        covariance[:, n, m] = covariance[:, m, n] = (
+            np.tensordot(shares, variances[:, m] * left, 1) * np.exp(growth[n] - growth[m])
+        ).T
+        covariance[:, range(len(t)), range(len(t))] = ((1 + RIDGE) * np.tensordot(shares, variances, 1) + passing).T
+        return covariance
+
+    def correction(
+        self, noise: Noise, other: Noise, step: float, unknowns: np.ndarray, nudge: float = 0.01
+    ) -> Correction:
+        """By Cholesky's factors: a mode is Σ ψ[n, j]·(innovation j), with memory and without.
+
+        The solver already carries forward what was added at the frame before, so that comes off the difference.
+        """
+        markov = replace(noise, persistence=0.0, variety=0.0)
+
+        def weights(own: Noise, pace: float = 1.0, further: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+            paces = pace * self.narrowed(noise, unknowns[NARROWING] + further), pace
+            factors = np.array([root_of(self.covariance(*pair)) for pair in zip((own, markov), paces)])
+            spreads = np.diagonal(factors, axis1=2, axis2=3)
+            extra = np.subtract(*(factors / spreads[:, :, None])).transpose(1, 2, 0)
+            extra[1:] -= self.ripples.faster(pace).transition[:, None] * extra[:-1]
+            return extra, np.divide(*spreads).T ** 2
+
+        now, variances = weights(noise)
+        others = (weights(noise, 1 + nudge), nudge), (weights(other), step), (weights(noise, further=nudge), nudge)
+        slopes = np.array([(own[0] - now) / size for own, size in others], np.float32)
+        now = (now + unknowns[MEMORY] * slopes[1]).astype(np.float32)
+        return Correction(now, slopes, variances, self.index.reshape(self.frames.shape))
+
+
+def root_of(covariance: np.ndarray) -> np.ndarray:
+    """Cholesky's factor. F is exact only for a steady D, so a matrix that is not quite positive is made so."""
+    try:
+        return np.linalg.cholesky(covariance)
+    except np.linalg.LinAlgError:
+        sizes = np.sqrt(np.einsum("sii,sjj->sij", covariance, covariance))
+        lacking = np.maximum(RIDGE - np.linalg.eigvalsh(covariance / sizes)[:, :1, None], 0)
+        return np.linalg.cholesky(covariance + lacking * sizes * np.eye(sizes.shape[1]))
