@@ -12,6 +12,7 @@ data:  # how to read data/; what the files state needs no entry
   field: null  # such as 1410x1050
   bin_size: null
   columns: null
+  outline: null  # rectangle, circle or an image; by default it is found
 
 evidence:
   lag: true

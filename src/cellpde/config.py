@@ -34,6 +34,7 @@ class Data(Section):
     field: str | None = None  # WIDTHxHEIGHT
     bin_size: Positive | None = None
     columns: str | None = None  # role=header,...
+    outline: str | None = None  # rectangle, circle or an image of where cells can be; by default it is found
 
 
 class Evidence(Section):

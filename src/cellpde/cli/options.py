@@ -19,6 +19,7 @@ DATA_OPTIONS = {
     "field": ("WxH", "the field of view from the origin, such as 1410x1050"),
     "bin_size": ("LENGTH", "0.1 mm unless given; rounded down so that whole bins fill the field"),
     "columns": ("ROLE=HEADER,...", "for headers that are not recognised, such as x=Position,t=Time,ignore=Zone"),
+    "outline": ("rectangle|circle|IMAGE", "where cells can be; found from the data unless given"),
 }
 
 

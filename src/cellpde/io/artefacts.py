@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from cellpde.io.bad_frames import counts_around_steps
 from cellpde.io.well import Well, bin_cells
 
 JUMP = 1.25  # the factor by which a sudden count departs from its trend
@@ -14,9 +15,7 @@ FEWEST_CELLS = 20  # with fewer, drift cannot be told from cells that happen to 
 
 def count_jumps(well: Well) -> list[str]:
     """A note on steps in the count that neither the steps around them nor chance explain."""
-    pair = well.u[..., :-1], well.u[..., 1:]
-    seen = ~np.isnan(pair[0] + pair[1])
-    before, after = (np.maximum(u.sum((0, 1), where=seen) * well.spacing.prod(), 0.5) for u in pair)
+    before, after = counts_around_steps(well)
     steps, gaps = np.log(after / before), np.diff(well.t)
     rates = np.pad(steps / gaps, 2, constant_values=np.nan)
     trend = np.nanmedian([rates[:-4], rates[1:-3], rates[3:-1], rates[4:]], axis=0)

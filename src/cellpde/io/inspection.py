@@ -18,8 +18,9 @@ def summary(wells: Sequence[Well]) -> dict[str, Any]:
             {
                 "name": well.name,
                 "condition": well.condition,
-                "t": well.t.tolist(),
+                "t": well.census()[0].tolist(),
                 "cells": _counts(well).tolist(),
+                "left_out": np.setdiff1d(well.census()[0], well.t).tolist(),
                 "bins": _bins(well),
                 "tracks": _tracks(well),
                 "notes": notes(well),
@@ -34,7 +35,7 @@ def describe(wells: Sequence[Well]) -> str:
     lines = [f"{len(wells)} replicate{'s' * (len(wells) != 1)}"]
     noted = defaultdict(list)
     for well in wells:
-        counts, hours, shape = _counts(well), well.t * 24, _bins(well)[:-1]
+        counts, hours, shape = _counts(well), well.census()[0] * 24, _bins(well)[:-1]
         steps = np.diff(hours) if len(hours) > 1 else np.zeros(1)
         gaps = " to ".join(dict.fromkeys(f"{gap:.3g}" for gap in (steps.min(), steps.max())))
         field = " x ".join(f"{side:.4g}" for side in well.size[: len(shape)])
@@ -69,11 +70,10 @@ def _tracks(well: Well) -> int:
 
 
 def _counts(well: Well) -> np.ndarray:
-    if well.radial:
-        return 2 * np.pi * well.centres[0] @ np.nan_to_num(well.u[:, 0]) * well.spacing[0]
-    return np.array([len(xy) for xy in well.cells]) if well.cells else well.count(well.u)
+    counts = well.census()[1]
+    return counts.astype(int) if well.cells else counts
 
 
 def _bins(well: Well) -> list[int]:
-    nx, ny, frames = well.u.shape
+    (nx, ny, _), frames = well.u.shape, len(_counts(well))
     return [nx, frames] if ny == 1 and not well.cells else [nx, ny, frames]

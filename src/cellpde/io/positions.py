@@ -8,6 +8,7 @@ import pandas as pd
 
 from cellpde.config import Data
 from cellpde.io.merging import Film
+from cellpde.io.outline.strays import far_rows
 from cellpde.io.refusal import Refusal, check_frames, check_limit
 from cellpde.io.replicates import replicates
 from cellpde.io.table import IDENTITIES, Table, by_replicate, copies_remark
@@ -19,6 +20,7 @@ from cellpde.io.well import Well
 BIN = 0.1  # mm
 FEWEST_BINS, SMALL_FIELD_BINS = 4, 15  # along the longer side
 OVERHANG = 0.001  # of the field: centres found to a fraction of a pixel may lie just outside it
+STATED_OVERHANG = 0.005  # the same for a field that the file states, whose origin may be a pixel's centre
 APART = 0.6  # if no replicate spans this share of the area that all of them do, they lie apart on the stage
 DEPTH = 0.02  # mm of spread in z that is more than a layer of cells
 FEWER_BINS = "check --length-unit and --field, or give a larger --bin-size"
@@ -38,9 +40,10 @@ def wells_from_positions(table: Table, options: Data) -> list[Well]:
         check_limit(bins := bins + shape[0] * shape[1] * len(t), "bins over all frames", FEWER_BINS)
         rows, frame, cleaned = _one_film(rows, frame, table.headers)
         tracks, parents, followed = follow(rows, frame, table.headers.get("id", ""))
-        origin = _own_corner(rows, extent) if corner is None else corner
+        xy = rows[["x", "y"]].to_numpy()
+        origin = _own_corner(xy[~far_rows(xy / scale)], extent) if corner is None else corner
         ends = np.bincount(frame).cumsum()[:-1]
-        cells = tuple(np.split(np.clip(rows[["x", "y"]].to_numpy() - origin, 0, extent) / scale, ends))
+        cells = tuple(np.split(_onto_field(xy - origin, extent, _overhang(table, options)) / scale, ends))
         well = Well.from_cells(name, condition, t, cells, _pair(size), shape, _pair(origin / scale))
         if tracks is not None:
             well = replace(well, tracks=tuple(np.split(tracks, ends)), parents=parents or None)
@@ -97,35 +100,67 @@ def _check_time_is_not_z(rows: pd.DataFrame) -> None:
 def _field(table: Table, options: Data, scale: float) -> tuple[np.ndarray | None, np.ndarray, list[str]]:
     """The lower corner and the size of the field in the file's unit, and a remark if they were inferred.
 
-    Replicates that each have their own place on the stage share no corner.
+    Replicates that each have their own place on the stage share no corner. Stray rows may lie outside.
     """
-    low, high = (np.array([end(table.rows[axis].to_numpy()) for axis in "xy"]) for end in (np.min, np.max))
-    span = f"x runs from {low[0]:g} to {high[0]:g} and y from {low[1]:g} to {high[1]:g}"
     if options.field is None and table.extent is None:
-        if (high == low).any():
-            raise Refusal(f"the cells cover no area ({span}); check --columns, or give --field WIDTHxHEIGHT")
-        places = by_replicate(table.rows)[["x", "y"]]
-        widest = (places.max() - places.min()).max().to_numpy()
-        apart = 0 < widest.prod() < APART * (high - low).prod()
-        width, height = (extent := widest if apart else high - low) / scale
-        remark = (
-            f"The field was inferred from the extent of the cells, {width:.3g} x {height:.3g} mm; "
-            "give --field if the image is larger."
-        )
-        return None if apart else low, extent, [remark]
+        return _inferred_field(_without_strays(table.rows, scale), scale)
     origin = np.array(table.origin) if options.field is None else np.zeros(2)
     extent = np.array(table.extent) if options.field is None else _parse_field(options.field)
-    slack = extent * OVERHANG * (5 if options.field is None else 1)
-    if (low < origin - slack).any() or (high > origin + extent + slack).any():
+
+    def overflows(rows: pd.DataFrame) -> bool:
+        return bool((np.abs(_bounds(rows) - origin - extent / 2) > extent * (0.5 + _overhang(table, options))).any())
+
+    if overflows(table.rows) and overflows(_without_strays(table.rows, scale)):
         raise Refusal(
-            f"cells lie outside the field of {extent[0]:g}x{extent[1]:g}: {span}; "
+            f"cells lie outside the field of {extent[0]:g}x{extent[1]:g}: {_span(table.rows)}; "
             "correct --field (in the file's unit, from the origin), or leave it out for stage coordinates"
         )
     return origin, extent, []
 
 
-def _own_corner(rows: pd.DataFrame, extent: np.ndarray) -> np.ndarray:
-    return (rows[["x", "y"]].min() + rows[["x", "y"]].max()).to_numpy() / 2 - extent / 2
+def _inferred_field(rows: pd.DataFrame, scale: float) -> tuple[np.ndarray | None, np.ndarray, list[str]]:
+    low, high = _bounds(rows)
+    if (high == low).any():
+        raise Refusal(f"the cells cover no area ({_span(rows)}); check --columns, or give --field WIDTHxHEIGHT")
+    places = by_replicate(rows)[["x", "y"]]
+    widest = (places.max() - places.min()).max().to_numpy()
+    apart = 0 < widest.prod() < APART * (high - low).prod()
+    width, height = (extent := widest if apart else high - low) / scale
+    remark = (
+        f"The field was inferred from the extent of the cells, {width:.3g} x {height:.3g} mm; "
+        "give --field if the image is larger."
+    )
+    return None if apart else low, extent, [remark]
+
+
+def _without_strays(rows: pd.DataFrame, scale: float) -> pd.DataFrame:
+    xy, far = rows[["x", "y"]].to_numpy() / scale, np.zeros(len(rows), bool)
+    for own in by_replicate(rows).indices.values():
+        far[own] = far_rows(xy[own])
+    return rows[~far] if far.any() else rows
+
+
+def _bounds(rows: pd.DataFrame) -> np.ndarray:
+    return np.array([[end(rows[axis].to_numpy()) for axis in "xy"] for end in (np.min, np.max)])
+
+
+def _span(rows: pd.DataFrame) -> str:
+    low, high = _bounds(rows)
+    return f"x runs from {low[0]:g} to {high[0]:g} and y from {low[1]:g} to {high[1]:g}"
+
+
+def _overhang(table: Table, options: Data) -> float:
+    return STATED_OVERHANG if options.field is None and table.extent is not None else OVERHANG
+
+
+def _onto_field(xy: np.ndarray, extent: np.ndarray, overhang: float) -> np.ndarray:
+    """Positions just outside the field are moved onto its edge. Strays stay outside, for screening to leave out."""
+    near = xy.clip(0, extent)
+    return np.where(np.abs(xy - near) <= overhang * extent, near, xy)
+
+
+def _own_corner(xy: np.ndarray, extent: np.ndarray) -> np.ndarray:
+    return (xy.min(0) + xy.max(0)) / 2 - extent / 2
 
 
 def _parse_field(text: str) -> np.ndarray:

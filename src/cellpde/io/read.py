@@ -20,6 +20,7 @@ from cellpde.io.lineage import with_lineage
 from cellpde.io.positions import wells_from_positions
 from cellpde.io.refusal import Refusal, listing, naming, too_short
 from cellpde.io.replicates import TREATMENT
+from cellpde.io.screening import screened
 from cellpde.io.simulated_files import with_truth
 from cellpde.io.table import IDENTITIES, LABELS, LINKS, Table, natural
 from cellpde.io.times import check_timed
@@ -27,7 +28,7 @@ from cellpde.io.well import Well
 
 
 def read_wells(source: str | Path | pd.DataFrame, options: Data) -> list[Well]:
-    """The replicates in a file, a folder or a DataFrame, in mm, days and cells/mm².
+    """The replicates in a file, a folder or a DataFrame, in mm, days and cells/mm², each `screened`.
 
     They come in natural order of name; a dose series comes by condition first.
     """
@@ -46,6 +47,7 @@ def read_wells(source: str | Path | pd.DataFrame, options: Data) -> list[Well]:
             raise Refusal(too_short(short[0].name, len(short[0].t)))  # a few among many only fail on their own
         if repeated := _repeated(wells):
             raise Refusal(f"several replicates would be named {listing(repeated)}; rename them, or their files")
+    wells = [screened(well, options.outline) for well in wells]
     return with_doses(sorted(wells, key=lambda well: natural(well.name)))
 
 

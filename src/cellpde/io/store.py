@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cellpde.io.outline.record import Outline
 from cellpde.io.well import Well
 
 DESCRIPTION = ("name", "condition", "size", "origin", "remarks")
@@ -18,8 +19,9 @@ def save_well(well: Well, path: Path) -> None:
         arrays["tracks"] = np.concatenate(well.tracks)
     if well.parents is not None:
         arrays["parents"] = np.array(list(well.parents.items()), np.int64)
-    if well.truth is not None:
-        arrays["truth"] = well.truth
+    if well.outline:
+        arrays["outline"] = np.array(well.outline.model_dump_json())
+    arrays |= {name: array for name in ("truth", "as_read") if (array := getattr(well, name)) is not None}
     np.savez(path, allow_pickle=False, radial=well.radial, dose=well.dose, **arrays)
 
 
@@ -43,4 +45,6 @@ def load_well(path: Path) -> Well:
             parents=dict(file["parents"].tolist()) if "parents" in file else None,
             radial=bool(file.get("radial")),
             dose=str(file.get("dose", "")),
+            outline=Outline.model_validate_json(file["outline"].item()) if "outline" in file else None,
+            as_read=file.get("as_read"),
         )

@@ -1,11 +1,14 @@
 """One replicate's observations, in mm, days and cells/mm²."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from cellpde.io.outline.areas import open_share, without_slivers
 from cellpde.io.outline.record import Outline
 
 
@@ -30,6 +33,7 @@ class Well:
     radial: bool = False  # the profile's x is the distance from a centre
     dose: str = ""  # as in "10 uM", where the data give one
     outline: Outline | None = None  # where cells can be; None for all of the field
+    as_read: np.ndarray | None = None  # the `census` before any frame or row was left out
 
     @classmethod
     def from_cells(
@@ -54,6 +58,25 @@ class Well:
         return [start + h * (np.arange(n) + 0.5) for start, h, n in zip(self.origin, self.spacing, self.u.shape)]
 
     @property
+    def field(self) -> Outline:
+        """The rectangle that the bins fill."""
+        return Outline.box(self.origin, np.add(self.origin, self.size))
+
+    @property
+    def is_profile(self) -> bool:
+        return self.cells is None and min(self.u.shape[:2]) == 1
+
+    @cached_property
+    def areas(self) -> np.ndarray:
+        """The area `[x, y]` that each bin's density stands for: a ring's, or what the outline leaves open."""
+        if self.radial:
+            return 2 * np.pi * self.centres[0][:, None] * self.spacing[0]
+        if self.cells is None or self.outline is None or self.outline.is_rectangle:
+            return np.full(self.u.shape[:2], self.spacing.prod())
+        share = open_share(self.outline, self.centres, self.spacing)
+        return without_slivers(share, share) * self.spacing.prod()
+
+    @property
     def u_max(self) -> float:
         return float(np.nanmax(self.u))
 
@@ -64,14 +87,29 @@ class Well:
 
     def count(self, u: np.ndarray) -> np.ndarray:
         """Cells a frame in the density `u[x, y, t]`, over the bins that were observed."""
-        return np.where(np.isnan(self.u), 0, u).sum((0, 1)) * self.spacing.prod()
+        return (np.where(np.isnan(self.u), 0, u) * self.areas[..., None]).sum((0, 1))
+
+    def census(self) -> np.ndarray:
+        """Two rows: the time and the count of every frame that was read, whether or not it was kept."""
+        if self.as_read is not None:
+            return self.as_read
+        return np.array([self.t, [len(xy) for xy in self.cells] if self.cells else self.count(self.u)])
 
     def first(self, frames: int) -> Self:
-        cells, tracks, parents = self.cells and self.cells[:frames], self.tracks and self.tracks[:frames], self.parents
-        if tracks and parents:  # later births are not yet known
+        return self.only(range(len(self.t))[:frames])
+
+    def only(self, frames: Sequence[int]) -> Self:
+        """The well in these frames alone."""
+        cells, tracks = (each and tuple(each[k] for k in frames) for each in (self.cells, self.tracks))
+        return replace(self, t=self.t.take(frames), u=self.u.take(frames, -1), cells=cells).with_tracks(tracks)
+
+    def with_tracks(self, tracks: tuple[np.ndarray, ...] | None) -> Self:
+        """With these of its tracks, and only their parents."""
+        parents = self.parents
+        if tracks and parents:
             seen = set(np.concatenate(tracks).tolist())
             parents = {track: parent for track, parent in parents.items() if track in seen}
-        return replace(self, t=self.t[:frames], u=self.u[..., :frames], cells=cells, tracks=tracks, parents=parents)
+        return replace(self, tracks=tracks, parents=parents)
 
     def digest(self) -> str:
         """A hash of everything that the fit depends on."""
@@ -82,6 +120,8 @@ class Well:
             digest.update(b"parents" + np.array(sorted(self.parents.items()), float).tobytes())
         if self.radial:
             digest.update(b"radial")
+        if self.outline and not self.outline.is_rectangle:
+            digest.update(self.outline.model_dump_json(exclude={"trimmed", "strays"}).encode())
         return digest.hexdigest()
 
 

@@ -1,4 +1,6 @@
 # The protocol of Lavery et al. (2026), arXiv:2604.18548, with the settings of the authors' code.
+data:
+  outline: rectangle  # the bins fill the whole field
 loss:
   evidence: 0  # the likelihood only cross-checks the laws
 model:

@@ -4,38 +4,44 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellpde.io.outline.record import Outline
+from cellpde.errors import CellpdeError
+from cellpde.io.outline.areas import MOSTLY, open_share, without_slivers
+from cellpde.io.outline.record import ROUNDING, Outline
 from cellpde.io.positions import BIN
 from cellpde.io.well import Well, bin_cells
 
-MOSTLY = 0.5  # a bin of cells that is less open than this is not observed
-WHOLLY = 0.95  # the same for a given grid, whose partly open bins may or may not be diluted
-SAMPLES, STRIDE = 233, 144  # a Fibonacci lattice in each bin, which measures a strip to 0.5%
+WHOLLY = 0.95  # a given grid's bin that is less open than this may or may not be diluted, and is not observed
 
 
 def cropped(well: Well, outline: Outline) -> Well:
     """The well on the outline's rectangle, without its strays; the density is over each bin's open area.
 
-    A well that was given as a grid keeps its bins.
+    A bin that is mostly closed is not observed, and its cells count in the nearest that is. A grid keeps its bins.
     """
-    if well.cells is None:
-        return replace(well, u=np.where(_open_share(well, outline)[..., None] >= WHOLLY, well.u, np.nan))
-    kept = [outline.observed(xy + well.origin) for xy in well.cells]
-    same_field = np.allclose([outline.low, outline.size], [well.origin, well.size], rtol=0, atol=1e-9)
+    same_field = np.allclose([outline.low, outline.size], [well.origin, well.size], rtol=0, atol=ROUNDING)
+    kept = [outline.observed(xy + well.origin) for xy in well.cells or ()]
     if same_field and outline.is_rectangle and all(map(np.all, kept)):
         return well
+    if well.cells is None:
+        observed = _some(open_share(outline, well.centres, well.spacing) >= WHOLLY, well)
+        return replace(well, u=np.where(observed[..., None], well.u, np.nan), outline=outline)
 
+    size, shape = (well.size, well.u.shape[:2]) if same_field else (outline.size, _shape(well, outline))
     shift = np.subtract(outline.low, well.origin)
-    cells = tuple((xy[keep] - shift).clip(0, outline.size) for xy, keep in zip(well.cells, kept))
-    u = bin_cells(cells, outline.size, _shape(well, outline))
-    well = replace(well, u=u, size=outline.size, origin=outline.low, cells=cells)
-    if well.tracks is not None:
-        tracks = tuple(numbers[keep] for numbers, keep in zip(well.tracks, kept))
-        left = set(np.unique(np.concatenate(tracks)).tolist())
-        parents = well.parents and {track: mother for track, mother in well.parents.items() if track in left}
-        well = replace(well, tracks=tracks, parents=parents)
-    share = _open_share(well, outline)
-    return replace(well, u=u / np.where(share >= MOSTLY, share, np.nan)[..., None])
+    cells = tuple((xy[keep] - shift).clip(0, size) for xy, keep in zip(well.cells, kept))
+    well = replace(well, u=bin_cells(cells, size, shape), size=size, origin=outline.low, cells=cells, outline=outline)
+    well = well.with_tracks(well.tracks and tuple(numbers[keep] for numbers, keep in zip(well.tracks, kept)))
+    if outline.is_rectangle:
+        return well
+    share = open_share(outline, well.centres, well.spacing)
+    opened = np.where(_some(share >= MOSTLY, well), without_slivers(share, share), np.nan)
+    return replace(well, u=without_slivers(well.u, share) / opened[..., None])
+
+
+def _some(observed: np.ndarray, well: Well) -> np.ndarray:
+    if not observed.any():
+        raise CellpdeError(f"the outline leaves no bin of {well.name} open; check --outline, or use smaller bins")
+    return observed
 
 
 def _shape(well: Well, outline: Outline) -> tuple[int, int]:
@@ -43,10 +49,3 @@ def _shape(well: Well, outline: Outline) -> tuple[int, int]:
     default = np.array_equal(np.ceil(np.divide(well.size, BIN) - 1e-9), well.u.shape[:2])
     nx, ny = np.ceil(np.divide(outline.size, BIN if default else well.spacing) - 1e-9)
     return int(nx), int(ny)
-
-
-def _open_share(well: Well, outline: Outline) -> np.ndarray:
-    """Of each bin, the share in which a cell can be and would be seen."""
-    offsets = ((np.outer(np.arange(SAMPLES), [1, STRIDE]) % SAMPLES + 0.5) / SAMPLES - 0.5) * well.spacing
-    columns = np.stack(np.meshgrid(*well.centres, indexing="ij"), -1)
-    return np.array([outline.observed(column[:, None] + offsets).mean(1) for column in columns])

@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 from cellpde.io.well import Well
 
 FRAMES = 16  # at most, evenly spaced, are judged: close frames repeat the same cells and are no more evidence
+RESOLUTION = 0.003  # mm, a fifth of a nucleus: about how well a centre is found, so a thinner margin is none
 FEW = 5  # stray rows, besides one speck in every frame
 STRAY_SHARE = 0.02  # of the rows at most
 EMPTY = 7  # a gap that should hold this many cells is not empty by chance: e⁻⁷ is 0.1%

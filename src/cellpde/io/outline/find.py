@@ -1,5 +1,6 @@
 """The outline of a well: found from its positions, or as the user gives it."""
 
+from os.path import expanduser
 from pathlib import Path
 
 import numpy as np
@@ -22,14 +23,14 @@ def find_outline(well: Well, given: str | Path | None = None) -> Outline:
     A wall is a sharp edge, along an axis or a circle, that stays put while the cells beside it move. Any other edge
     is a front, and cuts nothing. Nothing is found in a well that was given as a grid.
     """
-    field = Outline.box(well.origin, np.add(well.origin, well.size))
+    field = well.field
     if given == "rectangle":
         return field
-    if given and min(well.u.shape[:2]) == 1 and well.cells is None:
+    if given and well.is_profile:
         raise CellpdeError(f"--outline {given}: a profile has no outline; leave the option out")
     seen = Sightings.of(well)
     if given and given != "circle":
-        outline = _from_image(Path(given), field)
+        outline = _from_image(Path(expanduser(given)), field)
     elif seen.judged.sum() > FEWEST:
         outline = _from_cells(seen, field, is_round=bool(given))
     else:

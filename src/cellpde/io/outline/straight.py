@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellpde.io.outline.edges import EMPTY, FEW, LAYER, OUTERMOST, Edge, Sightings
+from cellpde.io.outline.edges import EMPTY, LAYER, OUTERMOST, Edge, Sightings
 from cellpde.io.outline.record import Strip
+from cellpde.io.outline.strays import past_strays
 
 THIN = 0.03  # mm, about a cell: an empty margin this thin is trimmed whether or not cells move beside it
 ON_SIDE = 1e-6  # mm; a row this near a side is the one that the field was inferred from
@@ -50,18 +51,11 @@ def strips(seen: Sightings, axis: int, low: float, high: float) -> list[Strip]:
 
 
 def _past_strays(depth: np.ndarray) -> float:
-    """The depth of the other cells, where a few rows far beyond a front have stretched an inferred field; else 0.
-
-    In a tail that falls off over the length λ, k times the gap after the k-th outermost cell averages λ.
-    """
-    count = FEW + OUTERMOST
-    if len(depth) <= count or depth.min() > ON_SIDE:
+    """The depth of the other cells, where a few rows far beyond a front have stretched an inferred field; else 0."""
+    if depth.min() > ON_SIDE:
         return 0.0
-    d = np.sort(np.partition(depth, count)[: count + 1])
-    gaps = np.diff(d)
-    scaled = np.arange(1, count + 1) * gaps
-    far = np.flatnonzero((scaled[:FEW] > EMPTY * scaled[FEW:].mean()) & (gaps[:FEW] > LAYER))
-    return float(d[far[-1] + 1]) if len(far) else 0.0
+    first = past_strays(np.sort(depth))
+    return first if first > LAYER else 0.0
 
 
 def _lattice_spacing(x: np.ndarray) -> float:

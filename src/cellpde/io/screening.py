@@ -1,0 +1,52 @@
+"""A well without what is not cells: bad frames, stray rows, and the space that no cell can enter."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cellpde.io.bad_frames import bad_frames
+from cellpde.io.outline.crop import cropped
+from cellpde.io.outline.edges import RESOLUTION
+from cellpde.io.outline.find import find_outline
+from cellpde.io.well import Well
+
+
+def screened(well: Well, outline_option: str | None = None) -> Well:
+    """The well's good frames within its outline, with a remark on whatever that leaves out.
+
+    `outline_option` is None to find the outline, "rectangle", "circle" or the path of an image.
+    """
+    well = replace(well, as_read=well.census())
+    return _within_outline(_without_bad_frames(well), outline_option)
+
+
+def _without_bad_frames(well: Well) -> Well:
+    if not (bad := bad_frames(well)):
+        return well
+    counts = well.count(well.u)
+    named = ", ".join(f"{k + 1} ({24 * well.t[k]:.4g} h, {counts[k]:,.0f} cells)" for k in bad)
+    remark = (
+        f"Left out the bad frame{'s' * (len(bad) > 1)} {named}, whose count does not fit the frames around it; "
+        "check the focus and the detection there."
+    )
+    return replace(well.only(np.delete(np.arange(len(well.t)), bad).tolist()), remarks=(*well.remarks, remark))
+
+
+def _within_outline(well: Well, option: str | None) -> Well:
+    if well.is_profile and option in (None, "rectangle"):
+        return well
+    rows = _rows(well)
+    if well.cells:  # rows beyond the field go first, so that they cannot sway the search
+        well = cropped(well, well.field)
+    outline = find_outline(well, option)
+    margins = np.subtract([outline.low, outline.high], [well.field.low, well.field.high])
+    if np.abs(margins).max() <= RESOLUTION and not outline.circle and not outline.mask:
+        outline = well.field.model_copy(update={"strips": outline.strips})
+    well = cropped(well, outline)
+    outline = outline.model_copy(update={"strays": rows - _rows(well)})
+    unusual = outline.strays or any(outline.trimmed) or not outline.is_rectangle
+    return replace(well, outline=outline, remarks=well.remarks + (outline.describe(),) * bool(unusual))
+
+
+def _rows(well: Well) -> int:
+    return sum(map(len, well.cells or ()))
