@@ -57,6 +57,9 @@ def evaluate(well: Well, estimate: Estimate, equations: Equations) -> Replicate:
         maps=_maps(well, symbolic, forecast),
         networks=estimate.networks,
         data_hash=well.digest(),
+        outline=well.outline,
+        radial=well.radial,
+        motion=estimate.motion,
     )
 
 

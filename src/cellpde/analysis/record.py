@@ -8,6 +8,8 @@ import sympy as sp
 from cellpde.binn.record import Ensemble
 from cellpde.errors import CellpdeError
 from cellpde.estimate.record import Diagnostics
+from cellpde.io.outline.record import Outline
+from cellpde.likelihood.tracks.record import Motion
 from cellpde.records import Array, Failure, Record
 from cellpde.symbolic import expressions
 from cellpde.symbolic.record import Candidate, Constant
@@ -126,6 +128,9 @@ class Replicate(Laws):
     maps: Maps
     networks: Ensemble
     data_hash: str
+    outline: Outline | None = None  # where cells can be; None for all of the field
+    radial: bool = False  # the maps' x is the distance from a centre
+    motion: Motion | None = None  # of single cells, where there are tracks
 
     @property
     def warnings(self) -> list[str]:
