@@ -12,6 +12,7 @@ from cellpde.config import Data
 from cellpde.io.inspection import describe, notes, summary
 from cellpde.io.read import read_wells
 from cellpde.io.well import Well
+from cellpde.simulation.scenario import Scenario
 
 SIZE = (1.41, 1.05)
 T = np.arange(10) / 6
@@ -87,3 +88,11 @@ def test_summary_and_description():
     assert rings["cells"] == pytest.approx([100 * np.pi * 2**2] * 3)
     text = describe([well, profile])
     assert all(part in text for part in ("15 x 11 bins", "4 h apart", "condition drug", "scratch: Read as a table."))
+
+
+@pytest.mark.parametrize("figures", [{"seeding": "disc"}, {"seeding": "scratch"}, {"seeding": "even", "swirl": 0.3}])
+def test_wandering_cells_fronts_and_a_swirl_are_no_drift_but_a_jolt_among_them_is(figures):
+    well = Scenario(frames=19, hours=18, persistence_hours=1.0, **figures).simulate()
+    assert notes(well) == []
+    (note,) = notes(replace(well, cells=tuple(xy + np.array([0.05 * (k >= 3), 0]) for k, xy in enumerate(well.cells))))
+    assert "drift" in note and int(re.findall(r"-?\d+", note)[0]) == pytest.approx(50, abs=12)

@@ -27,7 +27,8 @@ def bad_frames(well: Well) -> list[int]:
 
     bad = convicted(suspects := _suspects(well.t, level, least, set()))
     # A good frame between two bad ones looks the worst of the three, and hides them until it is cleared.
-    return max(bad, convicted(_suspects(well.t, level, least, {*suspects} - {*bad})), key=len)
+    hidden = convicted(_suspects(well.t, level, least, {*suspects} - {*bad}))
+    return hidden if len(hidden) >= len(bad) + 2 else bad
 
 
 def counts_around_steps(well: Well) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from cellpde.io.artefacts import count_jumps, stage_drift
+from cellpde.io.artefacts import count_jumps
+from cellpde.io.drift import stage_drift
 from cellpde.io.refusal import too_short
 from cellpde.io.well import Well
 
