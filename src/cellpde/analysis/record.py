@@ -114,6 +114,10 @@ class Maps(Record):
     fit: Array  # the closed forms, solved from the first frame
     forecast: Array  # NaN in the frames that it learned from
 
+    def centres(self, axis: int) -> np.ndarray:
+        bins = self.data.shape[axis]
+        return self.origin[axis] + self.size[axis] * (np.arange(bins) + 0.5) / bins
+
 
 class Replicate(Laws):
     t: Array
@@ -167,6 +171,11 @@ class Findings(Record):
     failed: list[Failure]
     settings: dict[str, Any]
     provenance: dict[str, str]
+
+    @property
+    def by_likelihood(self) -> bool:
+        """Whether the laws rest on the likelihood, and not on the paper's protocol."""
+        return bool(self.settings["evidence"]["enabled"] and self.settings["loss"]["evidence"])
 
     @property
     def metrics(self) -> dict[str, float]:

@@ -5,6 +5,7 @@ import numpy as np
 from cellpde.io.refusal import MIN_FRAMES
 from cellpde.io.well import Well
 
+LEFT_OUT = "Left out the bad frame"  # how the remark on them starts
 DEPARTURE = np.log(1.2)  # of the count, at least; ordinary detection wavers by up to a tenth
 CHANCE = 4.0  # Poisson standard errors of the count, at least
 NEARBY = 4  # steps between good frames, whose rates say what a step may be

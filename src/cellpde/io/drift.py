@@ -45,7 +45,7 @@ def stage_drift(well: Well) -> list[str]:
     steps = {k: _refined(well.cells[k - 1] / pixel, well.cells[k] / pixel, peak) for k, peak in peaks.items()}
     steps = {k: step for k, step in steps.items() if step.variance.max() < VAGUE**2}
     jolts = [k for k, step in steps.items() if step.is_real]
-    if steps and (shift := Shift(*map(sum, zip(*steps.values())))).is_real:
+    if steps and (shift := Shift(*(np.sum(part, 0) for part in zip(*steps.values())))).is_real:
         when = "over the series"
     elif jolts:
         largest = max(jolts, key=lambda k: np.hypot(*steps[k].by))
@@ -93,5 +93,6 @@ def _refined(earlier: np.ndarray, later: np.ndarray, shift: np.ndarray) -> Shift
         shift = shift + ((weights * d).sum(0) / slope).clip(-0.5, 0.5)
     by_cell, by_tile = np.zeros(earlier.shape), np.zeros((TILES**2, 2))
     np.add.at(by_cell, pairs["i"], weights * d / slope)
-    np.add.at(by_tile, (earlier.argsort(0).argsort(0) * TILES // len(earlier)) @ [TILES, 1], by_cell)
+    column, line = earlier.T.argsort().argsort() * TILES // len(earlier)
+    np.add.at(by_tile, column * TILES + line, by_cell)
     return Shift(shift, by_tile, (by_cell**2).sum(0))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellpde.io.bad_frames import bad_frames
+from cellpde.io.bad_frames import LEFT_OUT, bad_frames
 from cellpde.io.outline.crop import cropped
 from cellpde.io.outline.edges import RESOLUTION
 from cellpde.io.outline.find import find_outline
@@ -26,7 +26,7 @@ def _without_bad_frames(well: Well) -> Well:
     counts = well.count(well.u)
     named = ", ".join(f"{k + 1} ({24 * well.t[k]:.4g} h, {counts[k]:,.0f} cells)" for k in bad)
     remark = (
-        f"Left out the bad frame{'s' * (len(bad) > 1)} {named}, whose count does not fit the frames around it; "
+        f"{LEFT_OUT}{'s' * (len(bad) > 1)} {named}, whose count does not fit the frames around it; "
         "check the focus and the detection there."
     )
     return replace(well.only(np.delete(np.arange(len(well.t)), bad).tolist()), remarks=(*well.remarks, remark))

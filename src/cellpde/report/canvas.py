@@ -6,10 +6,12 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f3c8d", "#666666")
 DENSITY = "density u (cells/mm²)"
+PANELS = "panels-"  # a figure's id is this and the number of equal slices that it may be folded into
+WIDTH, HEIGHT = 11.0, 3.1  # inches, of a row
 STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -27,31 +29,30 @@ STYLE: Any = {
 styled = mpl.rc_context(STYLE)
 
 
-def row(*labels: tuple[str, str]) -> tuple[Figure, list[Axes]]:
+def row(*labels: tuple[str, str], width: float = WIDTH, height: float = HEIGHT) -> tuple[Figure, list[Axes]]:
     """Panels side by side, each with its labels for x and y."""
-    figure = Figure((11, 3.1))
-    width = 1 / len(labels)
-    panels = [figure.add_axes((k * width + 0.062, 0.16, width - 0.075, 0.75)) for k in range(len(labels))]
+    figure = Figure((width, height))
+    figure.set_gid(f"{PANELS}{len(labels)}")
+    share, left, right, bottom, top = 1 / len(labels), 0.62 / width, 0.18 / width, 0.5 / height, 1 - 0.28 / height
+    places = ((k * share + left, bottom, share - left - right, top - bottom) for k in range(len(labels)))
+    panels = [figure.add_axes(place) for place in places]
     for axes, (x, y) in zip(panels, labels):
         axes.set_xlabel(x)
         axes.set_title(y, loc="left")
-        axes.xaxis.set_label_coords(0.5, -0.12)
+        axes.xaxis.set_label_coords(0.5, -0.28 / height / (top - bottom))
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     return figure, panels
 
 
-def logarithmic(axes: Axes, which: str) -> None:
+def logarithmic(axes: Axes, which: str, between: bool = False) -> None:
+    """With `between`, an axis of under two decades has ticks at 2 and 5 too."""
     axes.set(**{f"{which}scale": "log"})
     axis = getattr(axes, f"{which}axis")
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    if between and axis.get_data_interval()[1] < 100 * axis.get_minpos():
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axis.set_minor_locator(NullLocator())
-
-
-def plain(name: str, most: int = 28) -> str:
-    """A user's name, fit for a legend."""
-    text = "".join(sign if sign.isprintable() else "?" for sign in name)
-    return f"…{text[1 - most :]}" if len(text) > most else f" {text}"  # Matplotlib hides labels that start with _
 
 
 @styled

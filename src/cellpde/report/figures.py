@@ -2,48 +2,55 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from itertools import cycle
+from itertools import cycle, product
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from cellpde.analysis.record import UNITS, Findings, Laws, Replicate
 from cellpde.binn.record import Ensemble
-from cellpde.report.canvas import COLOURS, DENSITY, logarithmic, plain, row, styled
+from cellpde.report.canvas import COLOURS, DENSITY, WIDTH, logarithmic, row, styled
+from cellpde.report.groups import Groups
 from cellpde.report.maps import maps
+from cellpde.report.text import left_out
 from cellpde.symbolic.expressions import evaluate
 
 LAWS = [(DENSITY, f"diffusivity D ({UNITS['D']})"), (DENSITY, f"growth rate G ({UNITS['G']})")]
+POOLED = "#222222"
 
 warnings.filterwarnings("ignore", "Glyph .* missing")  # text stays text in SVG, and the viewer has the glyph
 
 
-def _bands(panels: Sequence[Axes], entry: Laws, colour: str, label: str) -> None:
-    """A law that is only bounded gets its band and no line."""
+def _bands(panels: Sequence[Axes], entry: Laws, colour: Any, shade: float = 0.2) -> None:
+    """The curves and closed forms. A law that is only bounded gets its band and no line."""
     for axes, law in zip(panels, entry.laws.values()):
         u = entry.u[::3]
-        axes.fill_between(u, law.lower[::3], law.upper[::3], color=colour, alpha=0.07 if law.bound else 0.2, lw=0)
-        shown = np.full_like(u, np.nan) if law.bound else law.mean[::3]
-        axes.plot(u, shown, color=colour, label=label + " (not identified)" * (not law.identified))
+        alpha = shade / 3 if law.bound else shade
+        axes.fill_between(u, law.lower[::3], law.upper[::3], color=colour, alpha=alpha, lw=0)
+        if not law.bound:
+            axes.plot(u, law.mean[::3], color=colour, lw=1.8, zorder=3)
+            axes.plot(u, evaluate(law.expression, u), "--", color=colour, lw=1.1, zorder=3)
 
 
-def _finish(panels: Sequence[Axes], entries: Sequence[Laws]) -> None:
+def _finish(panels: Sequence[Axes], entries: Sequence[Laws], colour: str) -> list[Line2D]:
+    """Draw the truth, if it is known, and give the key to the kinds of line."""
+    key = [Line2D([], [], color=colour, lw=1.8, label="learned, with its band")]
+    key.append(Line2D([], [], color=colour, lw=1.1, ls="--", label="closed form"))
     for axes, name in zip(panels, UNITS):
-        true = [entry for entry in entries if entry.laws[name].truth is not None]
-        for entry in true:
-            axes.plot(
-                entry.u,
-                np.asarray(entry.laws[name].truth),
-                "k:",
-                label="true (simulated)" if entry is true[0] else None,
-            )
-        if len(entries) <= 10:
-            axes.legend()
+        for entry in entries:
+            if (truth := entry.laws[name].truth) is not None:
+                key[2:] = axes.plot(entry.u, truth, "k:", label="true (simulated)")
+        if all(entry.laws[name].bound for entry in entries):
+            axes.text(0.5, 0.5, "not identified", color="0.4", ha="center", transform=axes.transAxes)
     known = [entry.D.upper.max() for entry in entries if not entry.D.bound]
+    known += [entry.D.truth.max() for entry in entries if entry.D.truth is not None and known]
     panels[0].set_ylim(0, 1.1 * max(known) if known else None)
     panels[1].axhline(0, color="0.8", lw=0.6, zorder=0)
+    return key
 
 
 def _edges(wells: Sequence[Replicate]) -> np.ndarray:
@@ -56,36 +63,60 @@ def _edges(wells: Sequence[Replicate]) -> np.ndarray:
 
 @styled
 def overview(result: Findings) -> Figure:
-    """Each well's laws if they are few and of one condition; otherwise each condition's, with its wells behind."""
-    figure, (*panels, histogram) = row(*LAWS, (DENSITY, "share of bins"))
-    apart = len(result.pooled) == 1 and len(result.replicates) <= 6
-    entries: Sequence[Laws] = result.replicates if apart else result.pooled
+    """Each condition's pooled laws, with its wells behind."""
+    groups, rejected = Groups(result), left_out(result)
+    figure, (*panels, histogram) = groups.row(*LAWS, (DENSITY, "share of bins"))
     edges = _edges(result.replicates)
-    for entry, colour in zip(entries, cycle(COLOURS)):
-        wells = [
-            well for well in result.replicates if well is entry or (not apart and well.condition == entry.condition)
-        ]
-        _bands(panels, entry, colour, plain(entry.name))
-        for well in () if apart else wells:
+    for wells, colour in zip(groups.wells, groups.colours):
+        wells = [well for well in wells if well.name not in rejected]
+        for well in wells if len(wells) > 1 or groups.by_well else ():
             for axes, law in zip(panels, well.laws.values()):
-                axes.plot(
-                    well.u[::8], np.nan * well.u[::8] if law.bound else law.mean[::8], color=colour, lw=0.4, alpha=0.3
-                )
-        counts = sum(np.histogram(well.maps.data[~np.isnan(well.maps.data)].clip(0), edges)[0] for well in wells)
-        histogram.stairs(counts / max(np.sum(counts), 1), edges, color=colour)
-    _finish(panels, entries)
+                if not law.bound:
+                    axes.plot(well.u[::8], law.mean[::8], color=colour, lw=0.7, alpha=1 if groups.by_well else 0.4)
+        if wells:
+            counts = sum(np.histogram(well.maps.data[~np.isnan(well.maps.data)].clip(0), edges)[0] for well in wells)
+            histogram.stairs(counts / max(np.sum(counts), 1), edges, color=colour)
+    for pooled, colour in zip(result.pooled, [POOLED] if groups.by_well else groups.colours):
+        _bands(panels, pooled, colour, min(0.15, 1 / len(result.pooled)))
+    key = _finish(panels, result.pooled, POOLED)
+    if len(result.replicates) > 1:
+        key[0].set_label("pooled, with its band")
+    if len(result.replicates) > len(result.pooled) and not groups.by_well:
+        key.append(Line2D([], [], color=POOLED, lw=0.7, alpha=0.4, label="each well"))
+    groups.key(figure, key)
+    return figure
+
+
+@styled
+def displacements(result: Findings) -> Figure:
+    """The tracked cells' MSD with Fürth's curve, and the same as a diffusivity."""
+    groups = Groups(result)
+    figure, panels = groups.row(("lag (h)", "MSD (µm²)"), ("lag (h)", f"MSD / (4 × lag) ({UNITS['D']})"))
+    for wells, colour in zip(groups.wells, groups.colours):
+        for found in (well.motion for well in wells if well.motion):
+            lags, t = found.lags, np.geomspace(found.lags[0], found.lags[-1], 24)
+            for axes, measured, fitted in zip(panels, (1e6, 1 / (4 * lags)), (1e6, 1 / (4 * t))):
+                bars = measured * (found.msd + np.outer([-1, 1, np.nan], found.msd_error))
+                axes.plot(24 * lags, measured * found.msd, "o", 24 * t, fitted * found.curve(t), c=colour, ms=3, lw=0.8)
+                axes.plot(24 * lags.repeat(3), bars.T.ravel(), color=colour, lw=0.8)
+    for axes, which in ((panels[0], "x"), (panels[0], "y"), (panels[1], "x")):
+        logarithmic(axes, which, between=True)
+    panels[1].set_ylim(0)
+    measured_key = Line2D([], [], color=POOLED, marker="o", ms=3, ls="", label="measured")
+    groups.key(figure, [measured_key, Line2D([], [], color=POOLED, lw=0.8, label="Fürth's curve")])
     return figure
 
 
 @styled
 def laws(well: Replicate) -> Figure:
     figure, (*panels, counts) = row(*LAWS, ("time (h)", "cells"))
-    _bands(panels, well, COLOURS[0], "learned")
+    _bands(panels, well, COLOURS[0])
     for axes, law, splits in zip(panels, well.laws.values(), well.networks.laws):
         if not law.bound:
-            axes.plot(well.u[::8], splits[:, ::8].T, color=COLOURS[2], lw=0.4)[0].set_label("each split")
-            axes.plot(well.u, evaluate(law.expression, well.u), "--", color=COLOURS[1], label="closed form")
-    _finish(panels, [well])
+            axes.plot(well.u[::8], splits[:, ::8].T, color=COLOURS[2], lw=0.4)
+    key = [*_finish(panels, [well], COLOURS[0]), Line2D([], [], color=COLOURS[2], lw=0.4, label="each split")]
+    if not (well.D.bound and well.G.bound):
+        panels[bool(well.D.bound)].legend(handles=key)
     hours, spread = 24 * well.t, well.networks.counts.std(0)
     counts.plot(hours, well.counts.data, "ko", ms=3, label="data")
     counts.fill_between(
@@ -100,19 +131,32 @@ def laws(well: Replicate) -> Figure:
 
 @styled
 def density(well: Replicate) -> Figure:
-    """The first frame, and the density network along its middle row."""
-    figure, (frame, section) = row(("x (mm)", "first frame (cells/mm²)"), ("x (mm)", "middle row (cells/mm²)"))
-    (left, bottom), (width, height), data = well.maps.origin, well.maps.size, well.maps.data
-    image = frame.imshow(data[..., 0].T, origin="lower", extent=(left, left + width, bottom, bottom + height))
-    figure.colorbar(image, ax=frame)
+    """The mean profile across the first frame's pattern; and, if that runs along x, the density network's."""
+    data, shown = well.maps.data, well.maps.shown
+    axis = int(np.argmax([_contrast(data[..., 0]), _contrast(data[..., 0].T)]))
+    along, flat = f"{'radius' if well.radial else 'xy'[axis]} (mm)", data.shape[1] == 1
+    titles = [f"{'data' if flat else 'mean over ' + 'yx'[axis]} and the fit (cells/mm²)"]
+    titles += [f"{'data' if flat else 'middle row'} and the density network (cells/mm²)"] * (axis == 0)
+    figure, (profile, *sections) = row(*((along, title) for title in titles), width=WIDTH / 2 * len(titles))
+    x = well.maps.centres(axis)
+    for k, colour in {0: COLOURS[0], len(shown) // 2: COLOURS[2], len(shown) - 1: COLOURS[1]}.items():
+        seen = np.ma.masked_invalid(data[..., shown[k]])
+        profile.plot(x, seen.mean(1 - axis), "o", ms=3, color=colour, label=f"{24 * well.t[shown[k]]:.3g} h")
+        profile.plot(x, np.ma.array(well.maps.fit[..., k], mask=seen.mask).mean(1 - axis), color=colour)
+    profile.set_ylim(min(profile.dataLim.y0, 0), 1.15 * profile.get_ylim()[1])
+    profile.legend(ncols=3, loc="upper center", borderaxespad=0, handletextpad=0)
     networks = well.networks.section
-    x, fine = (left + width * (np.arange(n) + 0.5) / n for n in (len(data), networks.shape[1]))
-    for end, colour in zip((0, -1), COLOURS):
-        section.plot(x, data[:, data.shape[1] // 2, end], "o", ms=3, color=colour, label=f"{24 * well.t[end]:.3g} h")
+    fine = well.maps.origin[0] + well.maps.size[0] * (np.arange(networks.shape[1]) + 0.5) / networks.shape[1]
+    for section, (end, colour) in product(sections, zip((0, -1), COLOURS)):
+        section.plot(x, data[:, data.shape[1] // 2, end], "o", ms=3, color=colour)
         section.fill_between(fine, networks[..., end].min(0), networks[..., end].max(0), color=colour, alpha=0.2, lw=0)
         section.plot(fine, networks[..., end].mean(0), color=colour)
-    section.legend()
     return figure
+
+
+def _contrast(frame: np.ndarray) -> float:
+    """The variance along x of the means over y."""
+    return float(np.ma.masked_invalid(frame).mean(1).var())
 
 
 @styled

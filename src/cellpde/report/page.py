@@ -1,22 +1,33 @@
-"""The report: one HTML file that needs nothing else and runs no script."""
+"""The report: one HTML file that shows without any other, and runs no script."""
 
-from base64 import b64encode
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
-from cellpde.analysis.record import Findings
+from cellpde.analysis.record import UNITS, Findings
 from cellpde.config import flatten
-from cellpde.report import text
+from cellpde.report import latex, methods, text
+from cellpde.report.answer import opening
 from cellpde.report.canvas import svg
 from cellpde.report.figures import overview
+from cellpde.report.folding import data_uri, folding
+from cellpde.report.mathml import typeset
 from cellpde.symbolic.expressions import pretty
 from cellpde.symbolic.record import Candidate
 
+DRAWN_WELLS = 24  # with more, a well's laws are drawn and its other figures linked, so that the page opens quickly
+NUMBER = r"(?:[+-]?\d[\d,.]{0,12}(?:e[+-]\d+)?|∞)"
+UNIT = r"(?:%| (?:mm²/day|µm²/h|1/day|cells/mm²|µm|mm|h|day)\b)"
+FIGURE = re.compile(rf"(\({NUMBER} to {NUMBER}\)[.,]?|(?<!\w){NUMBER}{UNIT}?)")
 
-def _data_uri(image: str) -> str:
-    return "data:image/svg+xml;base64," + b64encode(image.encode()).decode()
+
+def _unbroken(words: str) -> Markup:
+    """The words as text, with each interval, and each number with its unit, kept on one line."""
+    parts = FIGURE.split(words)
+    return Markup().join(Markup('<span class="n">%s</span>') % part if k % 2 else part for k, part in enumerate(parts))
 
 
 def _by_template(candidates: Sequence[Candidate]) -> list[tuple[Candidate, int]]:
@@ -25,14 +36,20 @@ def _by_template(candidates: Sequence[Candidate]) -> list[tuple[Candidate, int]]
     return [(best[template], count) for template, count in Counter(c.template for c in candidates).items()]
 
 
-_PAGES = Environment(loader=PackageLoader("cellpde.report"), autoescape=True, undefined=StrictUndefined)
-_PAGES.globals["text"] = text
-_PAGES.filters |= {"uri": _data_uri, "pretty": pretty, "by_template": _by_template, "flat": flatten}
+_PAGES = Environment(
+    loader=PackageLoader("cellpde.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+)
+_PAGES.globals |= {"text": text, "latex": latex, "methods": methods, "opening": opening, "units": UNITS}
+_PAGES.filters |= {"n": _unbroken, "typeset": typeset, "folding": folding, "uri": data_uri}
+_PAGES.filters |= {"pretty": pretty, "by_template": _by_template, "flat": flatten}
 
 
-def page(result: Findings, laws: str, figures: Sequence[dict[str, str]]) -> str:
-    return _PAGES.get_template("report.html").render(result=result, laws=laws, figures=figures)
+def page(result: Findings, shared: dict[str, str], figures: dict[str, dict[str, str]]) -> str:
+    """`shared` are the figures of all wells together, and `figures` each well's, by the name of its folder."""
+    if len(figures) > DRAWN_WELLS:
+        figures = {stem: dict.fromkeys(own, "") | {"laws": own["laws"]} for stem, own in figures.items()}
+    return _PAGES.get_template("report.html").render(result=result, shared=shared, figures=figures)
 
 
 def notebook_view(result: Findings) -> str:
-    return _PAGES.get_template("answer.html").render(result=result, laws=svg(overview(result)))
+    return _PAGES.get_template("notebook.html").render(result=result, laws=svg(overview(result)))

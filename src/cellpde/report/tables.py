@@ -1,4 +1,4 @@
-"""A result as tables, for DataFrames, CSV and LaTeX."""
+"""A result as tables, for DataFrames and CSV."""
 
 import re
 from collections import Counter
@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from cellpde.analysis.record import UNITS, Difference, Findings, Law, Laws, Pooled
+from cellpde.report.text import left_out
 
-TEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "<": "$<$", ">": "$>$"}
-TEX |= {"²": "$^2$", "µ": r"$\mu$", "[": "{[}", "\n": " "} | {sign: f"\\{sign}" for sign in "&%$#_{}"}
+MOTION_UNITS = {"persistence": "day", "diffusion": UNITS["D"], "variety": "", "division": "1/day", "death": "1/day"}
 
 
 def _who(entry: Laws) -> dict[str, Any]:
@@ -68,11 +68,12 @@ def counts(result: Findings) -> pd.DataFrame:
 
 
 def checks(result: Findings) -> pd.DataFrame:
+    rejected = left_out(result)
     return pd.DataFrame(
         {"name": well.name, "validation_loss": well.validation_loss.mean()}
         | well.check.model_dump()
         | {"noise_model": well.diagnostics.noise_model}
-        | {"problems": "; ".join(well.diagnostics.problems + well.check.problems)}
+        | {"problems": "; ".join(well.diagnostics.problems + well.check.problems), "left_out": well.name in rejected}
         for well in result.replicates
     )
 
@@ -81,8 +82,18 @@ def differences(result: Findings) -> pd.DataFrame:
     return pd.DataFrame([found.model_dump() for found in result.differences], columns=list(Difference.model_fields))
 
 
+def motion(result: Findings) -> pd.DataFrame:
+    rows = [
+        [well.name, well.condition, name, found.value, found.lower, found.upper, unit, well.motion.tracks]
+        for well in result.replicates
+        for name, unit in MOTION_UNITS.items()
+        if well.motion and (found := getattr(well.motion, name))
+    ]
+    return pd.DataFrame(rows, columns=["name", "condition", "quantity", "value", "lower", "upper", "unit", "tracks"])
+
+
 TABLES: dict[str, Callable[[Findings], pd.DataFrame]] = {
-    table.__name__: table for table in (equations, constants, candidates, curves, counts, checks, differences)
+    table.__name__: table for table in (equations, constants, candidates, curves, counts, checks, differences, motion)
 }
 
 
@@ -95,17 +106,3 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
 
 def _inert(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]", value) else value
-
-
-def latex(result: Findings) -> str:
-    def escaped(text: str) -> str:
-        return "".join(TEX.get(sign, sign) for sign in text)
-
-    def cell(law: Law) -> str:
-        doubt = "" if law.identified else " (not identified)"
-        return (escaped(law.bound) if law.bound else f"${law.latex}$") + doubt
-
-    entries = [*result.replicates, *(pooled for pooled in result.pooled if len(pooled.replicates) > 1)]
-    rows = [rf"{{{escaped(entry.name)}}} & {cell(entry.D)} & {cell(entry.G)} \\" for entry in entries]
-    head = r" & $D(u)$, mm$^2$/day & $G(u)$, 1/day \\ \hline"
-    return "\n".join([r"% u is in cells/mm^2", r"\begin{tabular}{lll}", head, *rows, r"\end{tabular}", ""])

@@ -2,16 +2,27 @@
 
 from collections.abc import Iterator
 
-from cellpde.analysis.record import UNITS, Findings, Law, Laws
+from cellpde.analysis.record import UNITS, Findings, Law, Laws, Replicate
+from cellpde.likelihood.tracks.record import Interval, Motion
 from cellpde.symbolic.record import Constant
 
 MICRONS = 1e6 / 24  # µm²/h in one mm²/day
 ALSO_IN = {"mm²/day": ("µm²/h", MICRONS), "day": ("h", 24.0)}
 FEW = 8  # more wells than this are summed up, not listed
+RECOVERED = 0.9  # of the full rate, where a lag is said to be over
+OWN_D = (
+    "A cell's own D says how far one cell wanders over times longer than its persistence. The equation's D says how "
+    "fast a crowd evens out. They agree where cells ignore each other; where cells push or block each other, or move "
+    "faster in a crowd, the equation's D is the larger."
+)
 
 
 def number(value: float | None) -> str:
     return "∞" if value is None else f"{value:,.0f}" if 100 <= abs(value) < 1e7 else f"{value:.3g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def quantity(value: float, lower: float | None, upper: float | None, unit: str) -> str:
@@ -30,40 +41,115 @@ def equation(name: str, law: Law) -> str:
     return f"{name} is not identified: {law.bound}" if law.bound else f"{name}(u) = {law}  {UNITS[name]}"
 
 
-def midpoint(entry: Laws, name: str) -> str:
+def midpoint(entry: Laws, name: str, link: str = ": ") -> str:
     """The curve and its band in the middle of the supported range."""
     law, k = entry.laws[name], len(entry.u) // 2
-    return f"at {number(entry.u[k])} cells/mm²: {quantity(law.mean[k], law.lower[k], law.upper[k], UNITS[name])}"
+    return f"at {number(entry.u[k])} cells/mm²{link}{quantity(law.mean[k], law.lower[k], law.upper[k], UNITS[name])}"
+
+
+def recovery(well: Replicate) -> str:
+    """Of a well's lag factor."""
+    over, start = well.t[well.rate_factor >= RECOVERED], f"starts at {well.rate_factor[0]:.2f}"
+    if well.rate_factor[0] >= RECOVERED or not len(over):
+        return f"{start} and ends at {well.rate_factor[-1]:.2f}"
+    return f"{start} and passes {RECOVERED} by {24 * over[0]:.3g} h"
+
+
+def lag(result: Findings) -> str:
+    """What the factor T(t) is; empty if no well has one."""
+    if not (slow := [well for well in result.replicates if well.rate_factor[0] < 1]):
+        return ""
+    starts = [well.rate_factor[0] for well in slow]
+    each = "; ".join(f"in {well.name} it {recovery(well)}" for well in slow)
+    if len(slow) > FEW / 2:
+        each = f"in {len(slow)} wells it starts at {min(starts):.2f} to {max(starts):.2f}"
+    others = " In the other wells it is 1 throughout." * (len(slow) < len(result.replicates))
+    return f"T is a lag, a slow start that rises to 1: {each}.{others}"
+
+
+def motion(found: Motion) -> dict[str, str]:
+    """The figures of single cells, by name. Those that need a lineage are empty without one."""
+
+    def written(interval: Interval | None, unit: str, factor: float = 1) -> str:
+        if not interval:
+            return ""
+        return quantity(factor * interval.value, factor * interval.lower, factor * interval.upper, unit)
+
+    unresolved = f"under {number(24 * found.persistence.upper)} h, too short for these frames"
+    return {
+        "persistence time": written(found.persistence, "h", 24) if found.persistence.lower else unresolved,
+        "a cell's own D": written(found.diffusion, UNITS["D"]),
+        "variety": written(found.variety, ""),
+        "division": written(found.division, UNITS["G"]),
+        "death": written(found.death, UNITS["G"]),
+    }
+
+
+def motion_rows(result: Findings) -> list[tuple[Replicate, dict[str, str]]]:
+    """Each tracked well's figures, without those that no well has."""
+    rows = [(well, motion(well.motion)) for well in result.replicates if well.motion]
+    known = {name for _, figures in rows for name, value in figures.items() if value}
+    return [(well, {name: figures[name] for name in figures if name in known}) for well, figures in rows]
+
+
+def notes(well: Replicate) -> list[str]:
+    """Without the kind of file, which only `inspect` needs to confirm."""
+    return [note for note in well.notes if not note.startswith("Read as")]
+
+
+def left_out(result: Findings) -> set[str]:
+    """The wells that were fitted, but are in no pooled law."""
+    return {well.name for well in result.replicates} - {name for pooled in result.pooled for name in pooled.replicates}
+
+
+def doubt(well: Replicate, result: Findings) -> str:
+    """A well's warnings, and what became of it."""
+    fate = "It was left out of the pooled law and of every comparison."
+    for pooled in result.pooled:
+        if well.name in pooled.replicates:
+            fate = "It stays in the pool, as too few of its condition's wells pass." * (len(pooled.replicates) > 1)
+    return " ".join([*well.warnings, fate]).strip()
 
 
 def warnings(result: Findings) -> list[str]:
     """What must be known before any equation is believed."""
-    doubtful = [replicate for replicate in result.replicates if replicate.warnings]
+    doubtful, rejected = [well for well in result.replicates if well.warnings], left_out(result)
     lines = [f"{failure.name} failed, and is left out: {failure.reason}" for failure in result.failed]
     if len(doubtful) > FEW:
-        return [*lines, f"{len(doubtful)} of the {len(result.replicates)} wells fail their checks; see checks.csv."]
-    return lines + [f"{replicate.name}: {' '.join(replicate.warnings)}" for replicate in doubtful]
+        failing = f"{len(doubtful)} of the {len(result.replicates)} wells fail their checks"
+        return [*lines, f"{failing}, and {len(rejected)} of those were left out of the pooled laws; see checks.csv."]
+    return lines + [f"{well.name}: {doubt(well, result)}" for well in doubtful]
 
 
 def summary(result: Findings) -> str:
     wells = result.replicates if len(result.replicates) <= FEW else []
     lines = ["u_t = ∇·(D(u)∇u) + G(u)u, with u in cells/mm²; intervals hold 90%"]
     for well in wells:
-        lines += [
-            "",
-            well.name,
-            *_laws(well),
-            *(f"  Note: {note}" for note in well.notes if not note.startswith("Read as")),
-        ]
+        lines += ["", well.name, *_laws(well)]
+        if well.motion:
+            lines.append(f"  From {well.motion.tracks:,} tracks")
+            lines += [f"      {name}: {value}" for name, value in motion(well.motion).items() if value]
+        lines += [f"  Note: {note}" for note in notes(well)]
         if well.rate_factor[0] < 1:
             lines.append(f"  Lag: the right-hand side starts at {well.rate_factor[0]:.0%} of its full rate.")
     for pooled in result.pooled:
         if len(pooled.replicates) > 1 or not wells:
             lines += ["", f"{pooled.name}, pooled over {len(pooled.replicates)}", *_laws(pooled)]
+            lines += [] if wells else _typical_motion(result, pooled.replicates)
+    lines += ["", OWN_D] * any(well.motion for well in result.replicates)
     lines += [""] * bool(result.differences)
     lines += [f"{found.condition} against {found.control}. {found.statement}" for found in result.differences]
     lines += [f"\nWarning: {warning}" for warning in warnings(result)]
     return "\n".join("".join(c if c.isprintable() or c == "\n" else "?" for c in line) for line in lines)
+
+
+def _typical_motion(result: Findings, names: list[str]) -> list[str]:
+    tracked = [(well.name, well.motion) for well in result.replicates if well.motion and well.name in names]
+    if not tracked:
+        return []
+    name, found = sorted(tracked, key=lambda pair: pair[1].diffusion.value)[len(tracked) // 2]
+    figures = [f"      {label}: {value}" for label, value in motion(found).items() if value]
+    return [f"  From the tracks of {name}, the well with the median own D; motion.csv has every well", *figures]
 
 
 def _laws(entry: Laws) -> Iterator[str]:

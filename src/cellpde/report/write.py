@@ -6,10 +6,11 @@ from pathlib import Path
 
 from cellpde.analysis.record import Findings, Replicate
 from cellpde.config import write_settings
+from cellpde.report import latex, methods
 from cellpde.report.canvas import svg
-from cellpde.report.figures import WELL_FIGURES, overview
+from cellpde.report.figures import WELL_FIGURES, displacements, overview
 from cellpde.report.page import page
-from cellpde.report.tables import TABLES, latex, write_csv
+from cellpde.report.tables import TABLES, write_csv
 from cellpde.timing import timed
 
 
@@ -26,20 +27,24 @@ def draw_well(replicate: Replicate) -> dict[str, str]:
 def write_report(
     result: Findings, figures: Sequence[dict[str, str]], folder: Path, checkpoints: Sequence[bytes] = ()
 ) -> None:
-    laws = svg(overview(result))
+    stems = [f"{number}_{slug(well.name)}" for number, well in enumerate(result.replicates, 1)]
+    shared = {"laws": svg(overview(result))}
+    if any(well.motion for well in result.replicates):
+        shared["motion"] = svg(displacements(result))
     files = {
-        "report.html": page(result, laws, figures),
-        "equations.tex": latex(result),
-        "figures/laws.svg": laws,
-    }
-    for number, (replicate, own) in enumerate(zip(result.replicates, figures), 1):
-        files |= {f"figures/{number}_{slug(replicate.name)}/{name}.svg": text for name, text in own.items()}
+        "report.html": page(result, shared, dict(zip(stems, figures))),
+        "equations.tex": latex.document(result),
+        "methods.txt": methods.paragraph(result) + "\n",
+        "references.bib": methods.bibtex(result),
+    } | {f"figures/{name}.svg": text for name, text in shared.items()}
+    for stem, own in zip(stems, figures):
+        files |= {f"figures/{stem}/{name}.svg": text for name, text in own.items()}
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, "utf-8")
-    for number, (replicate, checkpoint) in enumerate(zip(result.replicates, checkpoints), 1):
+    for stem, checkpoint in zip(stems, checkpoints):
         (folder / "checkpoints").mkdir(exist_ok=True)
-        (folder / f"checkpoints/{number}_{slug(replicate.name)}.ckpt").write_bytes(checkpoint)
+        (folder / f"checkpoints/{stem}.ckpt").write_bytes(checkpoint)
     for name, table in TABLES.items():
         write_csv(table(result), folder / f"{name}.csv")
     write_settings(result.settings, folder / "settings.yaml")

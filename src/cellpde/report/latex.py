@@ -1,0 +1,64 @@
+"""The equations as LaTeX that needs no package."""
+
+import re
+
+from cellpde.analysis.record import UNITS, Findings, Law, Laws, Pooled
+from cellpde.report import text
+
+SIGNS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+SIGNS |= {"<": "$<$", ">": "$>$", "²": "$^2$", "[": "{[}", "∞": r"$\infty$", "µ": r"$\mu$", "μ": r"$\mu$"}
+SIGNS |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
+UNBROKEN = 24  # signs of a name that fit on any line
+STRUT = r"\rule[-1.2ex]{0pt}{4ex}"  # room for powers and fractions
+
+
+def pde(result: Findings) -> str:
+    terms = r"\nabla \cdot \left(D(u) \nabla u\right) + G(u)\,u"
+    return r"\frac{\partial u}{\partial t} = " + (rf"T(t) \left[{terms}\right]" if text.lag(result) else terms)
+
+
+def equation(name: str, law: Law) -> str:
+    return rf"{name}(u) = {law.latex} \; \mbox{{{_escaped(UNITS[name])}}}"
+
+
+def document(result: Findings) -> str:
+    r"""For `\input`. Each condition and each well is a table of its own, so that pages can break between them."""
+    about = rf"The density $u$ is in cells/mm$^2$ and $t$ in days. Intervals hold 90\%. {_escaped(text.lag(result))}"
+    entries = [*(pooled for pooled in result.pooled if len(pooled.replicates) > 1), *result.replicates]
+    left_out = text.left_out(result)
+    tables = [_table(entry, entry.name in left_out) for entry in entries]
+    return "\n\n".join([rf"\[ {pde(result)} \]" + f"\n{about}", *tables]) + "\n"
+
+
+def _table(entry: Laws, left_out: bool) -> str:
+    scope = f"pooled over {len(entry.replicates)} wells, " if isinstance(entry, Pooled) else "left out, " * left_out
+    scope += f"{text.number(entry.u[0])} to {text.number(entry.u[-1])} cells/mm²"
+    rows = [rf"\textbf{{{_escaped(entry.name)}}} ({_escaped(scope)})"]
+    for name, law in entry.laws.items():
+        if law.bound:
+            rows.append(rf"{STRUT}${name}$ {_figures(f'is not identified: {law.bound}')}")
+        else:
+            figures = [text.midpoint(entry, name), *(text.constant(value) for value in law.constants if law.form)]
+            rows.append(f"{STRUT}${equation(name, law)}$" + " (not identified)" * (not law.identified))
+            rows += [rf"\footnotesize\quad {_figures(line)}" for line in figures]
+    title, *body = (rf"\raggedright {row} \tabularnewline" for row in rows)
+    return "\n".join(
+        [r"\medskip\noindent\begin{tabular}{@{}p{\linewidth}@{}}", title, r"\hline", *body, r"\end{tabular}"]
+    )
+
+
+def _escaped(words: str) -> str:
+    def word(found: re.Match) -> str:
+        signs = (SIGNS.get(sign, sign if sign.isprintable() else "?") for sign in found[0])
+        return (r"\allowbreak{}" if len(found[0]) > UNBROKEN else "").join(signs)
+
+    return re.sub(r"\S+", word, " ".join(words.split()))
+
+
+def _figures(words: str) -> str:
+    """Our own words, with true minus signs and powers of ten."""
+
+    def typeset(found: re.Match) -> str:
+        return rf"${found[1]} \times 10^{{{int(found[2])}}}$" if found[2] else f"${found[0]}$"
+
+    return re.sub(r"(-?[\d.]+)e([+-]\d+)|-[\d.]+", typeset, _escaped(words))
