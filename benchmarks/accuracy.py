@@ -49,7 +49,8 @@ def learn(wells, settings):
     seconds = (sum(SECONDS.values()) - SECONDS["start-up"]) / len(wells)
     for _, well in sorted(outcomes.items()):
         if isinstance(well, Failure):
-            raise RuntimeError(well.reason)
+            yield {"seconds": seconds, "poor fit": True, "D": np.inf, "G": np.inf, "D identified": False}
+            continue
         row = {"seconds": seconds, "poor fit": bool(well.warnings), "lag": well.rate_factor[0] < 1}
         for name, law in well.laws.items():
             row[name] = rms(law.mean - law.truth) / rms(law.truth)

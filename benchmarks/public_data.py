@@ -1,8 +1,8 @@
-"""The default method on public data: PC9 positions, Jin's scratch assays and Liu's expanding tissue.
+"""The default method on public data: PC9 positions, Jin's scratch assays, Liu's tissue and a tracked MDCK film.
 
 python benchmarks/public_data.py FOLDER [--paper results/paper]
 
-FOLDER holds pc9/, jin2016/ and liu2024/; docs/method.md says where they come from.
+FOLDER holds pc9/, jin2016/, liu2024/ and mdck/; docs/method.md says where they come from.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import cellpde
 from cellpde.analysis.record import rms
 from cellpde.config import Data
 from cellpde.io.read import read_wells
+from cellpde.physics.domain import Domain
 from cellpde.physics.laws import Curves
 from cellpde.physics.solver import durations, solve
 from cellpde.report.text import MICRONS
@@ -63,7 +64,13 @@ def against_fisher(path, fisher):
 
     def misfit(laws, rate_factor=None):
         return rms(
-            solve(Curves(u, *laws), seen[..., 0], well.spacing * seen.shape[:2], durations(well.t, rate_factor)) - seen
+            solve(
+                Curves(u, *laws),
+                seen[..., 0],
+                Domain(seen.shape[:2], well.spacing * seen.shape[:2]),
+                durations(well.t, rate_factor),
+            )
+            - seen
         )
 
     published = misfit([D / MICRONS + 0 * u, 24 * r * (1 - u / K)])
@@ -80,6 +87,18 @@ def against_fisher(path, fisher):
     }
 
 
+def thinned_film(folder):
+    """The same tracked film from every frame and from fewer, at the density where its cells lived."""
+    cells = pd.read_csv(folder / "mdck/tracks.csv", sep=None, engine="python").rename(columns={"t": "frame"})
+    options = {"pixel_size": 0.333, "frame_interval": 4, "time_unit": "min", "tracking": {"enabled": False}}
+    for step in (1, 5, 15, 45):
+        well = cellpde.fit(cells[cells["frame"] % step == 0], **options)[0]
+        row = {"every": step, "identified": well.D.identified, "problems": well.warnings}
+        for name, law in well.laws.items():
+            row |= {f"{name} {part}": np.interp(500, well.u, getattr(law, part)) for part in ("mean", "lower", "upper")}
+        yield row
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -93,6 +112,7 @@ def main():
         tables = [
             against_the_paper(pc9),
             [against_fisher(arguments.folder / name, fit) for name, fit in FISHER.items()],
+            thinned_film(arguments.folder),
         ]
     for rows in tables:
         print(pd.DataFrame(rows).to_string(index=False, float_format="%.4g"), end="\n\n")

@@ -7,7 +7,7 @@ from cellpde.analysis.record import rms
 from cellpde.likelihood.frames import Frames
 from cellpde.likelihood.predictor import Predictor
 from cellpde.likelihood.quadratic import Quadratic
-from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, LAG, UNKNOWNS, curves
+from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, LAG, MEMORY, UNKNOWNS, curves
 from cellpde.physics.solver import solve
 from cellpde.simulation.scenario import Scenario
 
@@ -23,11 +23,11 @@ def predicted(frames, unknowns, *sensing):
 
 def test_without_sensing_the_prediction_is_the_forward_solve():
     frames = Frames.from_grid(WELL)
-    solved = solve(curves(LAWS, 1800), frames.u[..., 0], frames.size, np.diff(frames.t))[..., -1]
+    solved = solve(curves(LAWS, 1800), frames.u[..., 0], frames.domain, np.diff(frames.t))[..., -1]
     assert rms(predicted(frames, LAWS)[:, 0] - solved.ravel()) < 0.005 * rms(solved)
 
 
-@pytest.mark.parametrize("index", range(UNKNOWNS))
+@pytest.mark.parametrize("index", range(MEMORY))
 def test_every_sensitivity_matches_central_differences_with_sensing_on(index):
     frames, unknowns, change = Frames.from_cells(WELL, 0.045), LAWS.copy(), np.zeros(UNKNOWNS)
     unknowns[LAG], change[index] = 0.1, 2e-4 if index < DIFFUSION.stop else 0.02

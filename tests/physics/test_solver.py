@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cellpde.physics import solver
-from cellpde.physics.domain import regrid
+from cellpde.physics.domain import Domain, regrid
 from cellpde.physics.laws import Curves
 from cellpde.physics.solver import Diverged, durations
 
@@ -12,7 +12,9 @@ U = np.linspace(0, 4, 401)
 
 
 def solve(start, spacing, intervals, u, D, G, steps=60):
-    return solver.solve(Curves(u, D, G), start, np.multiply(spacing, start.shape), intervals, steps)
+    return solver.solve(
+        Curves(u, D, G), start, Domain(start.shape, np.multiply(spacing, start.shape)), intervals, steps
+    )
 
 
 def centres(n, length=1.0):

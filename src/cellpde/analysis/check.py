@@ -53,7 +53,7 @@ def check_model(well: Well, estimate: Estimate, symbolic: np.ndarray) -> tuple[C
     count_error = rms((well.count(np.nan_to_num(symbolic)) - seen) / np.maximum(seen, FEWEST * seen.max()))
     chance = 1 / np.sqrt(max(seen.min(), 1)) if well.cells else 0
 
-    problems = []
+    problems = list(evidence.departures if evidence else [])
     if error > WORSE * still + NEGLIGIBLE * rms(held):
         problems.append(f"it forecasts the last frames worse than no change does ({error:.3g} against {still:.3g})")
     if np.isnan(symbolic).any():

@@ -13,6 +13,7 @@ from cellpde.config import Settings
 from cellpde.io.well import Well
 from cellpde.likelihood.linearise import linearise
 from cellpde.likelihood.quadratic import Quadratic
+from cellpde.likelihood.tracks.record import Motion
 from cellpde.likelihood.unknowns import LAWS
 from cellpde.timing import timed
 
@@ -46,13 +47,13 @@ class Loader:
 class WellData(LightningDataModule):
     """Each split has its own random numbers, so it trains as it would outside the stack."""
 
-    def __init__(self, well: Well, settings: Settings) -> None:
+    def __init__(self, well: Well, settings: Settings, motion: Motion | None = None) -> None:
         super().__init__()
         self.well, self.settings, trainer = well, settings, settings.trainer
         seeds = [(1000 * settings.seed + split) % 2**32 for split in range(trainer.splits)]
         self.generators = [np.random.default_rng(seed) for seed in seeds]
         self.grid = np.stack(np.meshgrid(*well.centres, well.t, indexing="ij"), -1).reshape(-1, 3)
-        self.centre = (self.grid[0] + self.grid[-1]) / 2 * settings.model.rescale
+        self.centre = (self.grid[0] + self.grid[-1]) / 2 * np.maximum(settings.model.rescale, [0, well.radial, 0])
         self.points = torch.tensor(self.grid - self.centre, dtype=torch.float32)
         self.observed = torch.tensor(well.u.reshape(-1, 1) / well.u_max, dtype=torch.float32)
         seen = np.flatnonzero(~np.isnan(well.u))
@@ -61,7 +62,7 @@ class WellData(LightningDataModule):
         self.steps = trainer.steps_per_epoch or max(1, self.training.shape[1] // trainer.batch_size)
 
         with timed("likelihood"):  # which bins the cells more finely, into cosine modes
-            self.likelihood = linearise(well, settings.evidence) if settings.by_likelihood else None
+            self.likelihood = linearise(well, settings.evidence, motion) if settings.by_likelihood else None
         self.rate_factor = self.likelihood.rate_factor if self.likelihood else np.ones(len(well.t))
         self.fitted, self.held_out, self.smooth = torch.zeros(3, len(seeds), 0, 0)
         if self.likelihood:

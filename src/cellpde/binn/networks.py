@@ -66,6 +66,9 @@ class Binn(nn.Module):
 
     def forward(self, points: Tensor) -> Tensor:
         """U, (members, 1, n)."""
+        if self.sizes.radial:  # a step in y is then one along the ring
+            (x, y, t), middle = points.split(1, 1), self.sizes.centre[0]
+            points = torch.cat([x + y * y / (2 * (x + middle)), y, t], 1)
         return softplus(
             torch.cat([self.of_density(part) for part in (points * self.scale).split(POINTS_AT_ONCE, 2)], 2)
         )

@@ -20,6 +20,7 @@ class Architecture(Record):
     growth_scale: float = 2.0
     growth_offset: float = 0.0
     top: float | None = None  # if given, each law is a straight line plus its network, on densities from 0 to here
+    radial: bool = False  # x is the distance from a centre
     time_scale: float = 1.0  # days; the PDE residual is the change in U over this long
 
 

@@ -83,10 +83,11 @@ def train(data: WellData, patiences: Sequence[int]) -> Iterator[Trained]:
 def _architecture(data: WellData) -> Architecture:
     well, model, across = data.well, data.settings.model, float(data.well.u.shape[1] > 1)  # a profile has no y
     sizes = model.model_dump(include={"depth", "activation"}) | {"u_max": well.u_max, "scale": (1, across, 1)}
+    sizes |= {"radial": well.radial, "centre": tuple(data.centre)}
     sizes["widths"] = (model.density_width, model.diffusion_width, model.growth_width)
     if model.rescale:
         half, reach = np.ptp(well.t) / 2, SPATIAL_GAIN / max(well.size[0], across * well.size[1])
-        sizes |= {"centre": tuple(data.centre), "scale": (reach, across * reach, 1 / half), "time_scale": half}
+        sizes |= {"scale": (reach, across * reach, 1 / half), "time_scale": half}
         sizes |= {"diffusion_scale": BLIND_SPREAD / reach**2 / half, "growth_scale": 1 / half}
     if likelihood := data.likelihood:  # the laws start flat, at about their mean levels
         peak = likelihood.whole.shapes.likeliest.unknowns

@@ -38,7 +38,8 @@ def evidence_of(likelihood: Likelihood, seed: int) -> Evidence:
     return Evidence(
         top=likelihood.top,
         memory=likelihood.memory,
-        fastest_diffusion=likelihood.fastest_diffusion,
+        fastest_diffusion=likelihood.model.frames.fastest_diffusion,
+        departures=likelihood.departures,
         early_rate_factor=rate_factor(likelihood.t, forecasting),
         laws=laws,
     )

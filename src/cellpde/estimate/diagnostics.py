@@ -37,4 +37,4 @@ def diagnose(data: WellData, trained: Trained, laws: Curves) -> Diagnostics:
     if not likelihood:
         return Diagnostics(problems=problems + lost)
     notes = [f"{words.capitalize()}. The laws do not rest on it." for words in lost]
-    return Diagnostics(noise_model=likelihood.noise_model, problems=problems, notes=notes)
+    return Diagnostics(noise_model=likelihood.model.name, problems=problems, notes=notes)

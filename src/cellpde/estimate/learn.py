@@ -25,17 +25,18 @@ from cellpde.timing import timed
 
 def learn(well: Well, settings: Settings, patiences: Sequence[int] = ()) -> list[tuple[Estimate, bytes]]:
     """The estimate and its Lightning checkpoint, at each of `patiences` or else at the one in the settings."""
-    data = WellData(well, settings)
+    with timed("likelihood"):
+        motion = motion_of(well, well.outline)
+    data = WellData(well, settings, motion)
     likelihood, (u, _), estimates = data.likelihood, data.supported(), []
     with timed("likelihood"):
         evidence = evidence_of(likelihood, settings.seed) if likelihood else _cross_check(well, settings)
-        motion = motion_of(well, well.outline)
     reach = likelihood.top * SAMPLES if likelihood else u
     with timed("training"):
         for trained in train(data, patiences or [settings.trainer.patience]):
             splits, networks = trained.binn.laws(torch.from_numpy(reach)).numpy(), trained.ensemble
             if likelihood:
-                starts, ends = likelihood.start[None], likelihood.end[None]
+                starts, ends = likelihood.ends[:, None]
             else:
                 points = torch.from_numpy(_first_and_last(well))
                 starts, ends = trained.binn.density(points.reshape(-1, 3)).reshape(-1, *points.shape[:3]).movedim(-1, 0)

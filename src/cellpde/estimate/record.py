@@ -27,6 +27,7 @@ class Evidence(Record):
     top: float  # the splines' highest density
     memory: bool  # whether any pattern carries from one frame to the next
     fastest_diffusion: float  # the largest D that this field and interval could show
+    departures: list[str]  # how the cells are seen to break the equation
     early_rate_factor: Array  # without the last frames
     laws: dict[str, LawEvidence]
 

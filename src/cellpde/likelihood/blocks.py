@@ -14,6 +14,7 @@ from cellpde.likelihood.quadratic import Quadratic
 from cellpde.likelihood.unknowns import GROWTH, UNKNOWNS
 
 TILES = 24  # enough to estimate the scatter between them, and each wide enough to be independent of the next
+NOTHING = Quadratic(np.zeros((UNKNOWNS, UNKNOWNS)), np.zeros(UNKNOWNS))
 NARROWEST = 3  # bins across a tile
 
 
@@ -36,6 +37,7 @@ class Blocks:
     products: np.ndarray  # (frames, tiles, 1 + UNKNOWNS, 1 + UNKNOWNS)
     count: float  # the degrees of freedom
     around: np.ndarray  # the unknowns at which they were taken
+    tracked: Quadratic = NOTHING  # what tracks add, which no error of the frames' model touches
 
     def total(self, mask: np.ndarray | bool = True) -> Quadratic:
         """The likelihood of the blocks in a mask (frames, tiles)."""

@@ -12,7 +12,10 @@ from cellpde.io.well import Well, bin_cells
 from cellpde.physics.domain import Domain, regrid
 
 OVERSAMPLING = 8  # cells are binned this much finer than the modes that are kept, so that little is aliased
-FILL_BLUR, FILL_AREA = 2.0, 0.05  # bins over which that mean is taken, and the least share of them that must be seen
+FILL_BLUR, FILL_AREA = 2.0, 0.05  # bins over which a local mean is taken, and the least share of them that must be seen
+FEWEST_BIRTHS = 0.01  # in an interval, as a share of the cells, so that no mode is taken to be exact
+FULLEST = 0.7  # the quantile of the mean density above which frames are looked at for pushing
+JOSTLING = 12.0  # among cells that push, a mode's weight falls as exp(-k²/k₀²), with k₀² this much below the largest k²
 WHOLLY = 0.9  # a bin of cells that is less open than this is not observed
 SOLVER_BINS, PROFILE_BINS, MOST_SPLIT = 2500, 240, 3  # a solve's bins: enough to give a front room, and no more
 ERASED = 30  # a D of (field)²/(ERASED·interval) leaves exp(-π²/30) of the longest wave, and little of any other
@@ -127,6 +130,38 @@ class Frames:
     def waves(self) -> np.ndarray:
         """(modes, frames), from the longest wave to the shortest, without the mean."""
         return self.modes.reshape(-1, len(self.t))[np.argsort(self.k2, axis=None)[1:]]
+
+    @property
+    def poisson(self) -> float:
+        """The variance of a mode of cells that are strewn at random, at the well's mean density."""
+        return float(self.mean.mean() / self.spacing.prod() * self.seen.mean())
+
+    @property
+    def births(self) -> float:
+        """The least turnover in an interval that explains the counts."""
+        return max(float(np.abs(np.diff(np.log(self.mean))).mean()), FEWEST_BIRTHS)
+
+    @cached_property
+    def occupancy(self) -> float:
+        """⟨u⟩²/⟨u²⟩: the share of the field that holds the cells, and so of the modes that are independent."""
+        smooth = self.smooth(self.u, FILL_BLUR * self.spacing.min()).clip(0) * self.seen
+        return float(np.mean(smooth.mean((0, 1)) ** 2 / (np.mean(smooth**2, (0, 1)) + 1e-300)))
+
+    @cached_property
+    def pushing(self) -> float:
+        """-log of the structure factor of the shorter waves in the fullest frames, less two standard errors.
+
+        It is zero for cells that pass over each other, and about one for cells that keep their distance.
+        """
+        fullest = self.mean >= np.quantile(self.mean, FULLEST)
+        power = self.waves[len(self.waves) // 8 : len(self.waves) // 2, fullest] ** 2 / self.mean[fullest]
+        structure = power.mean() * self.spacing.prod() / self.seen.mean()
+        return float(np.clip(-np.log(structure + 1e-9) - 2 * np.sqrt(2 / len(power)), 0, 2)) * self.of_cells
+
+    @cached_property
+    def trust(self) -> np.ndarray:
+        """Each mode's weight. Among cells that push, short waves tell of their jostling, and not of the equation."""
+        return np.exp(-JOSTLING * min(self.pushing, 1) * self.k2 / self.k2.max())
 
     def has_memory(self) -> bool:
         """Whether the long waves of one frame recur in the next: Σ zₙ·zₙ₊₁ beyond chance, z in units of the noise."""

@@ -10,13 +10,14 @@ from cellpde.likelihood.blocks import Blocks
 from cellpde.likelihood.frames import Frames
 from cellpde.likelihood.priors import BEND_LENGTH, Peak, Prior, Shapes
 from cellpde.likelihood.quadratic import Quadratic
-from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, LAG, LAG_LENGTHS, NODES, UNKNOWNS
+from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, LAG, LAG_LENGTHS, MEMORY, NODES, UNKNOWNS
 from cellpde.physics.solver import Diverged
 
 MAX_ROUNDS = 12  # most wells take three to six
 SETTLED = 1.5  # the χ² of a move that is within the laws' own uncertainty
 FAR = 23.7  # the χ² beyond which laws are not those of the data: the 95th percentile for 14 coefficients
 GROWTH_STEP, DIFFUSION_STEP = 3.0, 4.0  # the trust region: G moves by so many paces, and D grows by such a factor
+LINEAR = 3.0  # standard deviations over which the terms for memory are taken to be linear
 LAG_FOLDS, LAG_GAIN = 4, 8.0  # a lag must lower the held-out χ² by this much, since it can pass for an Allee effect
 LAG_ERROR = 0.05  # in its depth, since a true lag has none of the three shapes
 EDGE, EDGE_ERRORS = 0.08, (3.0, 6.0)  # below this share of the top density, at the edge of the cells, errors are larger
@@ -26,8 +27,11 @@ UNSEEN = 1e3  # the error in D, as a factor, where no pattern lasts and so any D
 class NoiseModel(Protocol):
     name: str
     least_rounds: int
-    error: tuple[float, float]  # what its approximations may do to D and to G, as shares of their sizes
     frames: Frames
+
+    @property
+    def error(self) -> tuple[float, float]:
+        """What its approximations may do to D and to G, as shares of their sizes."""
 
     def blocks(self, unknowns: np.ndarray) -> Blocks:
         """Solve with these unknowns, and compare with the frames."""
@@ -48,7 +52,7 @@ class Linearised:
 
     @cached_property
     def total(self) -> Quadratic:
-        return self.blocks.total().blurred(self.error)
+        return self.blocks.total().blurred(self.error).plus(self.blocks.tracked)
 
     @cached_property
     def peak(self) -> Peak:
@@ -60,7 +64,9 @@ class Linearised:
 
     def part(self, mask: np.ndarray) -> Quadratic:
         """The likelihood of some blocks. It bears its share of the error, so that the parts add up to the whole."""
-        return self.blocks.total(mask).blurred(self.error / max(mask.mean(), 1e-9))
+        return (
+            self.blocks.total(mask).blurred(self.error / max(mask.mean(), 1e-9)).plus(self.blocks.tracked, mask.mean())
+        )
 
     def with_lag(self, lag: int | None) -> Self:
         return replace(self, prior=replace(self.prior, lag=lag))
@@ -95,6 +101,7 @@ def converge(model: NoiseModel, unknowns: np.ndarray, prior: Prior, try_lag: boo
         found = Linearised(raw.calibrated(prior), error, prior)
         found = found.lag_if_it_predicts() if weigh_lag else found
         prior, last, move = found.prior, move, found.peak.unknowns - unknowns
+        move[MEMORY:] = np.clip(found.peak.unknowns[MEMORY:], -LINEAR, LINEAR) - unknowns[MEMORY:]
         seen = move if shows_diffusion else move * (np.arange(UNKNOWNS) >= GROWTH.start)
         remaining = seen @ found.total.information @ seen
         if done == MAX_ROUNDS or (done >= model.least_rounds and remaining < SETTLED):

@@ -1,22 +1,31 @@
 """The noise model for cells that are seen again: a Kalman filter predicts each frame from those before it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cellpde.likelihood.blocks import Blocks, products_of, tiles_of
 from cellpde.likelihood.frames import Frames, to_field, to_modes
 from cellpde.likelihood.memory import Shells
 from cellpde.likelihood.memory_fit import Memory, Scatter, fit_memory
-from cellpde.likelihood.tracks.record import Motion
 from cellpde.likelihood.noise import Noise
 from cellpde.likelihood.noise_fit import refit_noise
 from cellpde.likelihood.predictor import Predictor
+from cellpde.likelihood.quadratic import Quadratic
 from cellpde.likelihood.shifts import believable, response_to_shift, shifted
+from cellpde.likelihood.tracks.record import Motion
 from cellpde.likelihood.unknowns import NARROWING, UNKNOWNS
+from cellpde.physics.solver import Diverged
 
 CELL_ERROR, GRID_ERROR = (0.04, 0.015), (0.15, 0.05)  # what the mean field costs D and G; bins hide more than points
 BANDS, BAND_WARP = 6, 0.35  # bands in (k²)^WARP, in which the innovations' variance is fitted apart
 BAND_PRIOR, LEAST_BAND = 60, 0.3  # innovations' worth of belief that a band is as the noise model says; its floor
 DISTRUST = np.array([0.35, 0.2, 0.15])  # errors in D for each unit of τ/(τ + interval), of variety and of pushing
+TRACK_ERROR = 0.08  # in log d: tracks leave out the cells near an edge, and pushing this weak cannot be seen
+PUSHED = (
+    3.0  # more for each unit of pushing, by which d exceeds a cell's own D: so much that tracks then count for little
+)
+UNSTABLE = 30.0  # a mean square of whitened innovations beyond which the filter has run away
 WEIGHT_BLUR = 1.5  # bins over which the predicted density is smoothed, to give the local variance
 FIRST_FLOOR, LEAST_FLOOR = 0.3, 0.1  # the variance where there are no cells, over that at the mean density
 
@@ -39,7 +48,7 @@ class Kalman:
         if not self.frames.of_cells:
             return GRID_ERROR
         noise, interval = self.noise, np.diff(self.frames.t).mean()
-        sizes = noise.persistence / (noise.persistence + interval), noise.variety, min(noise.pushing, 1)
+        sizes = noise.held(interval), noise.variety, min(noise.pushing, 1)
         return float(np.linalg.norm([CELL_ERROR[0], *DISTRUST * sizes])), CELL_ERROR[1]
 
     def blocks(self, unknowns: np.ndarray) -> Blocks:
@@ -52,17 +61,19 @@ class Kalman:
         past = np.zeros((len(frames.t) * bool(memory), *state.shape), np.float32)
         self.solved, self.observed, self.filtered, self.power, self.level, self.white = np.zeros((6, *frames.u.shape))
         self.flow, products = np.zeros((len(tiles_of(frames.shape)), 3, 3)), []
+        walks: list[np.ndarray] = []
         for frame, (gain, variance) in enumerate(steps):
             variance = noise.scale * variance.reshape(frames.shape)
             if frame:
                 state = predictor.advance(state.reshape(-1, 1 + UNKNOWNS), frame - 1).reshape(state.shape)
                 state = shifted(state, self.shifts[frame - 1])
                 self.solved[..., frame] = state[..., 0]
+                walks += [predictor.walking * np.append(1, predictor.log_walking)] if self.motion else []
             if frame and memory:
                 if self.shifts[frame - 1].any():
                     past[:frame] = [to_modes(shifted(to_field(own), self.shifts[frame - 1])) for own in past[:frame]]
                 state += to_field(memory.added(past[:frame], predictor.log_walking))
-                variance = variance * memory.variances[frame][memory.index]
+                variance = variance * memory.variances[frame][memory.shell]
             used = frames.seen[..., frame] | frames.closed | (frame == 0)  # beyond a wall is the filling
             self.observed[..., frame] = np.where(used, frames.u[..., frame], state[..., 0])
             innovation = -state
@@ -73,15 +84,30 @@ class Kalman:
             past[frame : frame + 1] = innovation
             state += to_field(gain.reshape(*frames.shape, 1).astype(np.float32) * innovation)
             self.filtered[..., frame] = state[..., 0]
-        self.last = Blocks(np.array(products), frames.seen[..., 1:].sum(), unknowns)
+        self.last = Blocks(np.array(products), frames.seen[..., 1:].sum() * frames.trust.mean(), unknowns)
+        if self.motion:
+            cells = np.diff(frames.t) * (frames.mean[1:] + frames.mean[:-1])
+            lived = predictor.intervals[:, :1] / np.diff(frames.t)[:, None]
+            self.last = replace(
+                self.last, tracked=self._own_diffusion(self.motion, np.average(walks * lived, 0, cells))
+            )
+        if memory and not self.last.squares < UNSTABLE * self.last.count:
+            raise Diverged
         return self.last
+
+    def _own_diffusion(self, motion: Motion, walking: np.ndarray) -> Quadratic:
+        """Tracks measure the cells' mean d, given here with its derivatives, unless the cells push each other."""
+        error = np.linalg.norm([motion.covariance[0, 0] ** 0.5, TRACK_ERROR, PUSHED * self.frames.pushing])
+        slopes = walking[1:] / walking[0] / error
+        target = slopes @ self.unknowns + np.log(motion.diffusion.value / walking[0]) / error
+        return Quadratic(np.outer(slopes, slopes), slopes * target)
 
     def _whitened(self, frame: int, predicted: np.ndarray, innovation: np.ndarray, variance: np.ndarray) -> np.ndarray:
         """One frame's blocks. Its innovations are also regressed on a shift of the prediction, tile by tile."""
         frames, tiles = self.frames, tiles_of(self.frames.shape)
         level = frames.smooth(predicted, WEIGHT_BLUR * frames.spacing.min()).clip(0) / frames.mean[frame]
         columns = np.dstack([innovation, to_modes(response_to_shift(predicted))])
-        white = to_field(columns / np.sqrt(variance * self.bands)[..., None].astype(np.float32))
+        white = to_field(columns / np.sqrt(variance * self.bands / frames.trust)[..., None].astype(np.float32))
         self.level[..., frame], self.white[..., frame] = level, white[..., 0]
         self.power[..., frame] = innovation[..., 0] ** 2 / variance
         rows = white * (frames.seen[..., frame] / np.sqrt(self.floor + (1 - self.floor) * level))[..., None]
@@ -89,7 +115,7 @@ class Kalman:
         shifts = products[:, [0, -2, -1]][..., [0, -2, -1]]
         whole, self.flow = shifts.sum(0), self.flow + shifts
         information = np.diag(whole)[1:] + 1e-9
-        self.shift_variances[frame - 1] = whole[0, 0] / level.size / information
+        self.shift_variances[frame - 1] = whole[0, 0] / level.size / information + 1e-9
         self.measured[frame - 1] = self.shifts[frame - 1] + np.clip(whole[0, 1:] / information, -1, 1)
         return products[:, :-2, :-2]
 
@@ -105,7 +131,7 @@ class Kalman:
             scatter = Scatter(self.frames, self.noise, self.ripples, observed, forcing, self.unknowns[NARROWING])
             self.memory = fit_memory(scatter, self.noise, self.motion)
             self.noise = self.memory.noise
-            self.shifts = believable(self.measured, self.shift_variances + 1e-9)
+            self.shifts = believable(self.measured, self.shift_variances, np.diff(self.frames.t))
         else:
             self.noise = refit_noise(self.frames, self.noise, self.ripples, forcing)
         level, squares = (own[..., 1:][self.frames.seen[..., 1:]] for own in (self.level, self.white**2))

@@ -7,6 +7,7 @@ import numpy as np
 
 from cellpde import config
 from cellpde.io.well import Well
+from cellpde.likelihood.departures import departures
 from cellpde.likelihood.frames import Frames
 from cellpde.likelihood.free_run import FreeRun
 from cellpde.likelihood.gauss_newton import Linearised, NoiseModel, converge
@@ -35,18 +36,15 @@ REFINED = 0.99  # a free run replaces the filter if it lowers its own misfit to 
 
 @dataclass(frozen=True, eq=False)
 class Likelihood:
-    noise_model: str
-    t: np.ndarray
+    model: NoiseModel
     whole: Linearised
     early: Linearised  # of the frames before the forecast
     disputed: np.ndarray  # the unknowns of a noise model that this one overruled; else its own
     top: float  # the splines' highest density
     memory: bool  # whether any pattern carries from one frame to the next
-    of_cells: bool  # whether it rests on the cells' own positions
-    fastest_diffusion: float  # the largest D that this field and interval could show
-    start: np.ndarray  # the first frame, on the solver's bins
-    end: np.ndarray  # the last
-    model: NoiseModel
+    departures: list[str]  # how the cells are seen to break the equation
+    ends: np.ndarray  # the first and last frames, on the solver's bins
+    t: np.ndarray
 
     @property
     def rate_factor(self) -> np.ndarray:
@@ -81,9 +79,8 @@ def linearise(well: Well, settings: config.Evidence, motion: Motion | None = Non
                 found.prior
             ),
         )
-        disputed, own = (overruled or found).peak.unknowns, model.frames
-        facts = top, memory, own.of_cells, own.fastest_diffusion
-        return Likelihood(model.name, well.t, found, early, disputed, *facts, *ends, model)
+        broken = departures(model) if isinstance(model, Kalman) and model.memory and same_cells else []
+        return Likelihood(model, found, early, (overruled or found).peak.unknowns, top, memory, broken, ends, well.t)
 
     if not same_cells and grid.u[..., 0].size <= TRAJECTORY_BINS:
         trajectory = Trajectory(grid, top, first_look(grid)[1] if cells else noise)

@@ -34,13 +34,13 @@ class Correction(NamedTuple):
     weights: np.ndarray  # [n, j]: of frame j's innovation, in the prediction of frame n
     slopes: np.ndarray  # their derivatives in log D, along the ridge that the frames leave open, and in narrowing
     variances: np.ndarray  # [n]: factors on the innovations'
-    index: np.ndarray  # each mode's shell
+    shell: np.ndarray  # each mode's
 
     def added(self, past: np.ndarray, log_walking: np.ndarray) -> np.ndarray:
         """To the next prediction, as modes with their derivatives, given the `past` innovations (frames, x, y, ·)."""
         n = len(past)
-        added = np.einsum("jxy,jxyc->xyc", self.weights[n, :n][:, self.index], past)
-        by_diffusion, by_ridge, by_narrowing = (self.slopes[:, n, :n][..., self.index] * past[..., 0]).sum(1)
+        added = np.einsum("jxy,jxyc->xyc", self.weights[n, :n][:, self.shell], past)
+        by_diffusion, by_ridge, by_narrowing = (self.slopes[:, n, :n][..., self.shell] * past[..., 0]).sum(1)
         added[..., 1:] += by_diffusion[..., None] * log_walking
         added[..., 1 + MEMORY] += by_ridge
         added[..., 1 + NARROWING] += by_narrowing

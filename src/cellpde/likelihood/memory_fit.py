@@ -1,6 +1,5 @@
 """Fit the noise and the memory of living cells together, as differential dynamic microscopy would, at all lags."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,16 +9,14 @@ from cellpde.likelihood.memory import Shells, root_of
 from cellpde.likelihood.noise import Noise, Ripples
 from cellpde.likelihood.tracks.record import Motion
 
-# The figures that are fitted: log D, lasting, further turnover, jitter·k²max, crowding, pushing, τ/(τ + interval), and variety.
-LOW, HIGH = np.array([[-3, 0, 0, 0, 0, 0, 0, 0], [3, 1, 900, 10, 5, 5, 0.95, 3]])
-BLUR, PUSHING, MEMORY = np.array([3, 4]), np.array([5]), np.array([6, 7])
-VAGUE = np.array([1, 1, 30, 3, 3, 2])  # standard deviations that only steady the search
+# The figures that are fitted: log D, lasting, further turnover, jitter·k²max, crowding, τ/(τ + interval), and variety.
+LOW, HIGH = np.array([[-3, 0, 0, 0, 0, 0, 0], [3, 1, 900, 10, 5, 0.95, 3]])
+BLUR, MEMORY = np.array([3, 4]), np.array([5, 6])
+VAGUE = np.array([1, 1, 30, 3, 3])  # standard deviations that only steady the search
 USUAL_PERSISTENCE, USUAL_VARIETY = 2 / 24, 1.0  # half-normal priors: hours, and a factor of e, as cell lines have
 PRESENT = 0.5  # the prior probability of each
 SIGNIFICANT = 16.0  # the fall in deviance that earns jitter and crowding their place; they can pass for diffusion
-OCCUPANCY_BLUR = 2.0  # bins over which the density is smoothed, to tell how much of the field holds the cells
 POISSON_BELIEF = 30  # degrees of freedom for a scale near that of counted cells, which holds it to about 25%
-FEWEST_BIRTHS = 0.01  # in an interval, as a share of the cells, so that no mode is taken to be exact
 GRID, STEP = 150, 0.02  # points along each axis of the posterior; the step along its ridge
 
 
@@ -47,33 +44,21 @@ class Scatter:
             np.array([(scatter * own) @ scatter.T for own in members.T]) / np.maximum(counts, 1)[:, None, None]
         )
         self.sample[counts == 0] = np.eye(len(frames.t))
-        smooth = frames.smooth(frames.u, OCCUPANCY_BLUR * frames.spacing.min()).clip(0) * frames.seen
-        self.counts = counts * np.mean(smooth.mean((0, 1)) ** 2 / (np.mean(smooth**2, (0, 1)) + 1e-300))
-        self.poisson = frames.mean.mean() / frames.spacing.prod() * frames.seen.mean()  # the scale of counted cells
+        self.counts = frames.trust.ravel() @ members * frames.occupancy
         self.pace = self.shells.narrowed(noise, narrowing)
-        self.births = max(np.abs(np.diff(np.log(frames.mean))).mean(), FEWEST_BIRTHS)  # the least turnover
         self.interval = float(np.diff(frames.t).mean())
 
     def noise(self, x: np.ndarray, scale: float = 1.0) -> Noise:
-        blur = {"jitter": x[3] / self.frames.k2.max(), "crowding": x[4], "pushing": x[5]}
+        blur = {"jitter": x[3] / self.frames.k2.max(), "crowding": x[4], "pushing": self.frames.pushing}
         return Noise(
-            scale, x[1], self.births + x[2], persistence=self.interval * x[6] / (1 - x[6]), variety=x[7], **blur
+            scale, x[1], self.frames.births + x[2], persistence=self.interval * x[5] / (1 - x[5]), variety=x[6], **blur
         )
 
     def figures(self, noise: Noise) -> np.ndarray:
-        held = noise.persistence / (noise.persistence + self.interval)
+        held = noise.held(self.interval)
         jitter = noise.jitter * self.frames.k2.max()
         return np.clip(
-            [
-                0,
-                noise.lasting,
-                noise.turnover - self.births,
-                jitter,
-                noise.crowding,
-                noise.pushing,
-                held,
-                noise.variety,
-            ],
+            [0, noise.lasting, noise.turnover - self.frames.births, jitter, noise.crowding, held, noise.variety],
             LOW,
             HIGH,
         )
@@ -86,7 +71,7 @@ class Scatter:
         inverse = np.linalg.inv(root_of(self.covariance(x)))
         white = inverse @ self.sample @ inverse.mT
         freedom, squares = self.counts * (len(white[0]) - 1), self.counts * np.einsum("sii->s", white[:, 1:, 1:])
-        scales = (squares + POISSON_BELIEF * self.poisson) / (freedom + POISSON_BELIEF)
+        scales = (squares + POISSON_BELIEF * self.frames.poisson) / (freedom + POISSON_BELIEF)
         logs = -2 * np.log(np.einsum("sii->si", inverse)[:, 1:]).sum(1)
         return float(self.counts @ logs + (freedom + POISSON_BELIEF) @ np.log(scales)), inverse, white, scales
 
@@ -136,18 +121,15 @@ def fit_memory(scatter: Scatter, noise: Noise, motion: Motion | None) -> Memory:
     """The posterior median. Tracks, where there are any, give the prior on persistence and variety."""
     start = scatter.figures(noise)
     usual = USUAL_PERSISTENCE / (USUAL_PERSISTENCE + scatter.interval)
-    mean, spread = np.append(start[:3], np.zeros(5)), np.append(VAGUE, [usual, USUAL_VARIETY])
+    mean, spread = np.append(start[:3], np.zeros(4)), np.append(VAGUE, [usual, USUAL_VARIETY])
     if motion:
         ends = np.array([[own.lower, own.value, own.upper] for own in (motion.persistence, motion.variety)])
         ends = np.array([ends[0] / (ends[0] + scatter.interval), np.log1p(ends[1])])
         mean[MEMORY], spread[MEMORY] = ends[:, 1], (ends[:, 2] - ends[:, 0]) / 3.29 + 0.01
-    free = ~np.isin(range(len(start)), [*BLUR, *PUSHING])
-    peak = scatter.peak(start * free, free, mean, spread)
-    for extra in (PUSHING, BLUR):
-        more = free | np.isin(range(len(start)), extra)
-        other = scatter.peak(np.where(more & ~free, start, peak.x), more, mean, spread)
-        if other.cost < peak.cost - SIGNIFICANT:
-            free, peak = more, other
+    sharp = ~np.isin(range(len(start)), BLUR)
+    peak = scatter.peak(start * sharp, sharp, mean, spread)
+    blurred = scatter.peak(np.where(sharp, peak.x, start), np.ones_like(sharp), mean, spread)
+    peak = blurred if blurred.cost < peak.cost - SIGNIFICANT else peak
     draws, weights = _posterior(peak, mean, spread, 1.0 if motion else PRESENT)
     middle = np.quantile(draws[:, MEMORY], 0.5, 0, weights=weights, method="inverted_cdf")
     x = draws[np.abs(draws[:, MEMORY] - middle).sum(1).argmin()]

@@ -61,7 +61,7 @@ class Ripples(NamedTuple):
     def of(cls, spreading: np.ndarray, growing: np.ndarray, walking: np.ndarray, events: np.ndarray) -> Self:
         """From k²·D·dt, a ripple's growth, k²·d·dt and |G|·dt, as (intervals, kinds, modes).
 
-        A mode is an Ornstein-Uhlenbeck process. With a decay a, exp(-a) is left of it, and (1 - exp(-2a))/2a of new noise.
+        A mode is an Ornstein-Uhlenbeck process: after a decay a, exp(-a) is left, and (1 - exp(-2a))/2a of new noise.
         """
         decay = np.where(np.abs(spreading - growing) < 1e-6, 1e-6, np.minimum(spreading, ERASED) - growing)
         left, survival = np.exp(-decay), -np.expm1(-2 * decay) / (2 * decay)
@@ -91,6 +91,10 @@ class Noise:
     pushing: float = (
         0.0  # the log of d over a cell's own D, in the fullest frame; pushing cells are more even than chance
     )
+
+    def held(self, interval: float) -> float:
+        """τ/(τ + interval): about the share of an interval's spreading that persistence holds back."""
+        return self.persistence / (self.persistence + interval)
 
     def variances(self, ripples: Ripples, k2: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, ...]:
         """The first frame's lasting variance, each interval's process noise Q, and each frame's passing variance R."""

@@ -67,7 +67,7 @@ def first_look(frames: Frames) -> tuple[float, Noise]:
 
 
 def refit_noise(frames: Frames, noise: Noise, ripples: Ripples, forcing: np.ndarray) -> Noise:
-    """The likeliest noise of a grid, in lasting, √turnover and white. A bin hides a cell's position, as jitter would."""
+    """The likeliest noise of a grid, in lasting, √turnover and white. A bin hides position, as jitter does."""
     deviance = Deviance(frames, noise)
     ripples, forcing = Ripples(*(part[:, deviance.kept] for part in ripples)), forcing[:, deviance.kept]
 

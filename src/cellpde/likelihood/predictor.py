@@ -49,8 +49,8 @@ class Predictor:
         duration, batch = self.intervals[interval], np.hstack([state[:, :1], state[:, :1] + state[:, 1:] * self.nudges])
         steps, stiffness = plan(self.terms, self.domain, duration[0])
         walking = self._walking(batch) if self.domain.radii[0] else None
-        if walking is not None:
-            self.log_walking = (walking[1:] / walking[0] - 1) / self.nudges  # the derivatives of log d
+        if walking is not None:  # the cells' mean d, and the derivatives of its log
+            self.walking, self.log_walking = walking[0], (walking[1:] / walking[0] - 1) / self.nudges
         for k in range(steps):
             terms = self.terms if walking is None else self._as_sensed(walking * duration * (k + 0.5) / steps)
             batch = step(terms, self.domain, batch, duration / steps, stiffness)
@@ -72,9 +72,11 @@ class Predictor:
     def _walking(self, batch: np.ndarray) -> np.ndarray:
         """Each member's walking coefficient d, averaged over its cells."""
         sensed, cells = self.domain.sense(batch), np.maximum(batch, 0) + 1e-9
-        return sum((term.law(sensed) * cells).sum(0) for term in self.terms if isinstance(term, Flux)) / cells.sum(0)
+        return sum(
+            (term.law(sensed) * cells).sum(0) for term in self._as_sensed(0) if isinstance(term, Flux)
+        ) / cells.sum(0)
 
-    def _as_sensed(self, spread: np.ndarray) -> list[Term]:
+    def _as_sensed(self, spread: np.ndarray | float) -> list[Term]:
         """The laws as functions of the mean field's ū, once cells have walked for d·t = `spread` since they were seen.
 
         A cell does not sense itself, so its own share λ²/2π(R² + 4dt) comes off ū. Nor are its neighbours' places

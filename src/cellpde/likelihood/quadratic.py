@@ -14,6 +14,9 @@ class Quadratic(NamedTuple):
     def __call__(self, x: np.ndarray) -> float:
         return float(x @ self.information @ x - 2 * self.vector @ x)
 
+    def plus(self, other: "Quadratic", share: float = 1.0) -> "Quadratic":
+        return Quadratic(self.information + share * other.information, self.vector + share * other.vector)
+
     def least_squares(self, sizes: np.ndarray) -> np.ndarray:
         """Rows [A, b] such that |A·x - b|² is this likelihood above its own minimum: AᵀA = Λ and Aᵀb = η.
 

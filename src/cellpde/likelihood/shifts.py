@@ -4,7 +4,7 @@ import numpy as np
 from scipy.fft import irfft, rfft
 from scipy.special import chdtri
 
-FALSE_ALARM = 1e-4  # the chance of finding shifts where there are none
+FALSE_ALARM = 1e-3  # the chance of finding shifts where there are none
 
 
 def shifted(field: np.ndarray, shift: np.ndarray) -> np.ndarray:
@@ -22,9 +22,19 @@ def response_to_shift(field: np.ndarray, nudge: float = 0.1) -> np.ndarray:
     return np.stack([shifted(field, by) - shifted(field, -by) for by in nudge * np.eye(2)], -1) / (2 * nudge)
 
 
-def believable(shifts: np.ndarray, variances: np.ndarray) -> np.ndarray:
-    """Measured shifts, (frames, 2), shrunk by empirical Bayes; all zero unless a χ² test finds them together."""
-    if (shifts**2 / variances).sum() < chdtri(shifts.size, FALSE_ALARM):
-        return np.zeros_like(shifts)
-    spread = np.maximum(np.mean(shifts**2 - variances, 0), 0)
-    return shifts * spread / (spread + variances)
+def steady(shifts: np.ndarray, variances: np.ndarray, intervals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean velocity of measured shifts (intervals, 2), and its standard error, which grows with any jolts."""
+    information = (intervals[:, None] ** 2 / variances).sum(0)
+    velocity = (intervals[:, None] * shifts / variances).sum(0) / information
+    scatter = ((shifts - intervals[:, None] * velocity) ** 2 / variances).sum(0) / max(len(shifts) - 1, 1)
+    return velocity, np.sqrt(np.maximum(scatter, 1) / information)
+
+
+def believable(shifts: np.ndarray, variances: np.ndarray, intervals: np.ndarray) -> np.ndarray:
+    """A steady drift plus jolts that are shrunk by empirical Bayes. Each is zero unless a χ² test finds it."""
+    velocity, errors = steady(shifts, variances, intervals)
+    drift = intervals[:, None] * velocity * (np.sum((velocity / errors) ** 2) > chdtri(2, FALSE_ALARM))
+    if ((jolts := shifts - drift) ** 2 / variances).sum() < chdtri(shifts.size, FALSE_ALARM):
+        return drift
+    spread = np.maximum(np.mean(jolts**2 - variances, 0), 0)
+    return drift + jolts * spread / (spread + variances)
