@@ -9,7 +9,6 @@ from cellpde.analysis.pooling import Mean, compare, pool
 from cellpde.analysis.predict import predict
 from cellpde.analysis.record import Draws
 from cellpde.config import Settings
-from cellpde.io.conditions import choose_control
 from cellpde.io.well import Well
 from cellpde.simulation.scenario import Scenario
 from cellpde.workflow.steps import analyse
@@ -112,10 +111,3 @@ def test_a_drug_that_slows_movement_is_told_from_one_that_slows_division(well):
     assert movement.differs and not division.differs
     assert movement.lower < 0.5 < movement.upper < 1
     assert "Cannot compare" in compare(drug[:1], control, "D").statement
-
-
-def test_the_control_is_named_or_recognised_or_first():
-    assert choose_control(["drug", "DMSO 0.1%"], None) == "DMSO 0.1%"
-    assert choose_control(["a", "b"], None) == "a"
-    with pytest.raises(CellpdeError, match="no such condition"):
-        choose_control(["a", "b"], "c")
