@@ -56,5 +56,7 @@ bench: install  ## Measure accuracy and speed; DATA=folder adds the public data 
 	$(BIN)/python benchmarks/speed.py $(if $(DATA),--data '$(DATA)')
 	$(BIN)/python benchmarks/plate.py
 
-lock: install  ## Pin what is now in .venv
-	$(BIN)/pip list --format freeze --exclude cellpde --exclude pip | sed 's/+cpu//' > requirements.lock
+lock: install  ## Pin what is now in .venv; lines with a platform marker stay as they are
+	$(BIN)/pip list --format freeze --exclude cellpde --exclude pip \
+		$$(sed -n 's/^\([^=]*\)==.*;.*/--exclude \1/p' requirements.lock) > .venv/pins
+	grep ';' requirements.lock | cat - .venv/pins | sed 's/+cpu//' | LC_ALL=C sort -fs -t= -k1,1 -o requirements.lock
