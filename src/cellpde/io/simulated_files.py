@@ -11,6 +11,8 @@ import pandas as pd
 from cellpde.io.well import Well
 from cellpde.records import Array, Record, rounded
 
+APART = 1e-3  # µm between cells that share a spot, as newborn sisters do; equal rows would be read as one cell
+
 
 class Truth(Record):
     sha256: str  # of the table, so that other data saved under its name do not inherit these laws
@@ -39,6 +41,8 @@ def _rows(well: Well) -> pd.DataFrame:
     if well.cells:
         (x, y), t = np.concatenate(well.cells).T, np.repeat(well.t, [len(xy) for xy in well.cells])
         x, y, density = (1e3 * x).round(1), (1e3 * y).round(1), {}
+        earlier = pd.Series(x).groupby([t, x, y]).cumcount().to_numpy()
+        x += APART * earlier * np.where(x < 500 * well.size[0], 1, -1)  # towards the middle, so none leaves the field
     else:
         x, y, t = (axis.ravel() for axis in np.meshgrid(*(1e3 * c for c in well.centres), well.t, indexing="ij"))
         density = {"density (cells/mm2)": well.u.ravel().round(2)}
