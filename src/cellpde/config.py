@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from cellpde.errors import CellpdeError
 
@@ -89,6 +89,13 @@ class Symbolic(Section):
     iterations: Count = 10
     population: Annotated[int, Field(ge=20)] = 50
     max_size: Annotated[int, Field(ge=3)] = 10
+
+    @field_validator("max_size")
+    @classmethod
+    def _within_pysr(cls, size: int, known: ValidationInfo) -> int:
+        if known.data.get("engine") == "pysr" and size < 7:
+            raise ValueError("PySR needs 7 or more")
+        return size
 
 
 class Tracking(Section):

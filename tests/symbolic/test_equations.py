@@ -1,4 +1,6 @@
 import os
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cellpde import CellpdeError
-from cellpde.config import Settings
+from cellpde.config import Settings, Symbolic
 from cellpde.symbolic import expressions
+from cellpde.symbolic.engines import Search, check_engine, evolve
 from cellpde.symbolic.find import search
 from cellpde.symbolic.forms import forms_of
 from cellpde.symbolic.record import Candidate
@@ -49,6 +52,21 @@ def test_the_real_pysr_recovers_growth():
 def test_an_interpreter_without_pysr_is_explained():
     with pytest.raises(CellpdeError, match=r"symbolic\.python"):
         recovered(TABLE_II[:1], symbolic={"engine": "pysr", "python": "no-such-python"})
+
+
+@pytest.mark.parametrize("python", [None, sys.executable])
+def test_the_search_imports_the_pysr_that_the_check_found(python, monkeypatch, tmp_path):
+    Path("pysr.py").write_text("raise ImportError('the one on the path')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    check_engine(Symbolic(engine="pysr", python=python))
+    with pytest.raises(CellpdeError, match="the one on the path"):
+        recovered(TABLE_II[:1], symbolic={"engine": "pysr", "python": python})
+
+
+def test_operon_goes_on_beyond_a_million_evaluations():
+    model = evolve(Search(U, np.sin(40 * U), EVEN, 0), Symbolic(iterations=700))
+    stats = model.stats_
+    assert stats["generations"] == 700 and stats["residual_evaluations"] + stats["jacobian_evaluations"] > 1.05e6
 
 
 @pytest.mark.parametrize(
@@ -94,6 +112,12 @@ def test_a_pole_or_a_negative_diffusivity_is_never_selected(text, curve):
 
 @pytest.mark.parametrize("text", ["__import__('os').system('true')", "u.real", "[1]", "exp(u, 2)", ""])
 def test_text_is_parsed_and_never_run(text):
+    with pytest.raises(CellpdeError, match="not a closed form"):
+        expressions.parse(text)
+
+
+@pytest.mark.parametrize("text", ["9**9**9**9", "(3*u)**99999999999", "exp(exp(exp(99)))", "exp(99999999999*log(3))"])
+def test_numbers_beyond_a_float_are_refused_at_once(text):
     with pytest.raises(CellpdeError, match="not a closed form"):
         expressions.parse(text)
 

@@ -1,6 +1,7 @@
 """Closed forms as SymPy expressions: reading them, evaluating them, and telling when two are the same form."""
 
 import ast
+import math
 import operator
 import re
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from cellpde.errors import CellpdeError
 
 U = sp.Symbol("U", positive=True)  # density over u_max
 DENSITY = sp.Symbol("u")  # cells/mm²
+LARGEST_EXACT = 10**6  # larger whole numbers are read as floats
 
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
 _FUNCTIONS = {"exp": sp.exp, "log": sp.log, "sqrt": sp.sqrt}
@@ -26,6 +28,9 @@ def parse(text: str) -> sp.Expr:
     """Arithmetic, exp, log and sqrt of numbers and names. Nothing in the text is ever run."""
 
     def build(node: ast.expr) -> sp.Expr:
+        return _bounded(assemble(node))
+
+    def assemble(node: ast.expr) -> sp.Expr:
         match node:
             case ast.Constant(int() | float() as number):
                 return sp.Integer(number) if isinstance(number, int) else sp.Float(number)
@@ -44,8 +49,17 @@ def parse(text: str) -> sp.Expr:
 
     try:
         return build(ast.parse(text.strip(), mode="eval").body)
-    except (SyntaxError, RecursionError):
+    except (SyntaxError, RecursionError, OverflowError, ValueError):
         raise CellpdeError(f"{text[:80]!r} is not a closed form") from None
+
+
+def _bounded(expression: sp.Expr) -> sp.Expr:
+    """SymPy's numbers have no limit, so a tower of powers would never end. These stay within a float's range."""
+    long = {n: sp.Float(n) for n in expression.atoms(sp.Rational) if max(abs(n.p), n.q) > LARGEST_EXACT}
+    numbers = {expression} if expression.is_number else expression.atoms(sp.Number)
+    if any(number.is_finite and math.isinf(abs(complex(number))) for number in numbers):
+        raise OverflowError
+    return expression.xreplace(long)
 
 
 def evaluator(expression: sp.Expr, *symbols: sp.Symbol) -> Callable[..., np.ndarray]:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 
@@ -34,4 +35,7 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    if not find_spec("pysr"):
+        sys.exit(f"it is not installed for {sys.executable}")
+    if sys.argv[1:]:  # without a folder, this is only a check
+        main(Path(sys.argv[1]))
