@@ -14,14 +14,18 @@ from hypothesis import settings
 os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # one worker unless a test asks for more, since each takes seconds to start
 os.environ.pop("MLFLOW_TRACKING_URI", None)
+os.environ.pop("DVC_ROOT", None)
 
 import cellpde
 import cellpde.tracking
+from cellpde.config import Tracking
 from cellpde.io.simulated_files import write_simulated
 from cellpde.simulation.scenario import Scenario
+from cellpde.tracking.store import connect
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and so would its children
 
 QUICK = {"trainer.splits": 2, "trainer.patience": 2, "symbolic.searches": 1, "symbolic.iterations": 2}
 NAMES = {"<script>alert(1)</script>": "control", "=1+1": "control", "$a_1$": "drug & <b>", "_b": "drug & <b>"}
@@ -48,9 +52,10 @@ def plate(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def fitted(plate, tmp_path_factory):
+def fitted(plate, empty_database, tmp_path_factory):
     """A directory in which the plate was fitted into out/ and tracked in mlruns/."""
     folder = tmp_path_factory.mktemp("fitted")
+    shutil.copytree(empty_database.parent, folder / "mlruns")
     with chdir(folder):
         cellpde.fit(plate, "out", **QUICK)
     return folder
@@ -59,6 +64,26 @@ def fitted(plate, tmp_path_factory):
 @pytest.fixture(scope="session")
 def result(fitted):
     return cellpde.load(fitted / "out")
+
+
+@pytest.fixture(scope="session")
+def one_well(tmp_path_factory):
+    path = tmp_path_factory.mktemp("one") / "one.csv"
+    write_simulated([Scenario(frames=5, hours=16, size=(0.7, 0.5)).simulate("well_1")], path)
+    return str(path)
+
+
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    with chdir(folder := tmp_path_factory.mktemp("store")):
+        connect(Tracking())
+    return folder / "mlruns/mlflow.db"
+
+
+@pytest.fixture
+def store(empty_database):
+    """An empty MLflow store in ./mlruns, copied because it takes seconds to build."""
+    shutil.copytree(empty_database.parent, "mlruns")
 
 
 @pytest.fixture

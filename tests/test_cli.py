@@ -18,6 +18,7 @@ def test_inspect_counts_the_cells_and_draws_them(plate, capsys):
     assert main(["inspect", str(plate), "--json", "--picture", "seen.png"]) == 0
     found = {well["name"]: sum(well["cells"]) for well in json.loads(capsys.readouterr().out)["replicates"]}
     assert found == pd.read_csv(plate)["replicate"].value_counts().to_dict()
+    assert not pd.read_csv(plate).duplicated().any()
     assert Path("seen.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -29,6 +30,10 @@ def test_inspect_counts_the_cells_and_draws_them(plate, capsys):
         ("fit {plate} --out out --lenght-unit um", "unknown option --lenght-unit"),
         ("fit {plate} --out out control=placebo", "no such condition"),
         ("fit {plate} --out out symbolic.engine=pysr symbolic.python=nowhere", "no such interpreter"),
+        ("fit {plate} --out out symbolic.engine=pysr symbolic.max_size=6", "pysr needs 7 or more"),
+        ("sweep {plate} --out out symbolic.engine=pysr symbolic.python=nowhere", "no such interpreter"),
+        ("sweep {plate} --out out symbolic.python=nowhere study.space={engines}", "no such"),
+        ("sweep {plate} --out out control=placebo", "no such condition"),
         ("fit {plate} --out .", "cannot be replaced"),
         ("fit {plate} --out {fitted}/out", "--overwrite"),
         ("predict {plate}", "not a cellpde result"),
@@ -40,9 +45,17 @@ def test_inspect_counts_the_cells_and_draws_them(plate, capsys):
     ],
 )
 def test_bad_input_gets_one_message_and_leaves_nothing(words, message, plate, fitted, capsys):
-    assert main(words.format(plate=plate, fitted=fitted).split()) == 2
+    names = {"plate": plate, "fitted": fitted, "engines": "{symbolic.engine: [operon, pysr]}"}
+    assert main([word.format(**names) for word in words.split()]) == 2
     assert message in capsys.readouterr().err
     assert list(Path().iterdir()) == []
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_gets_one_line(fitted, capsys):
+    Path("counts.csv").symlink_to("/dev/full")
+    assert main(["predict", str(fitted / "out"), "--replicate", "_b", "--out", "counts.csv", "--overwrite"]) == 2
+    assert [line[:25] for line in capsys.readouterr().err.splitlines()] == ["cellpde: the disk is full"]
 
 
 def test_predict_starts_from_other_data(fitted, plate):

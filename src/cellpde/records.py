@@ -1,12 +1,16 @@
 """The base of everything that passes between stages or is stored: typed, and plain JSON on disk."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Self, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
+from cellpde.errors import CellpdeError
+
+Value = TypeVar("Value")
 # NaN is null on disk.
 Array = Annotated[np.ndarray, PlainValidator(lambda v: np.asarray(v, float)), PlainSerializer(lambda a: a.tolist())]
 
@@ -24,8 +28,11 @@ class Record(BaseModel):
         """Write the file whole or not at all."""
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f".{path.name}.{os.getpid()}")
-        partial.write_text(self.model_dump_json(), "utf-8")
-        partial.replace(path)
+        try:
+            partial.write_text(self.model_dump_json(), "utf-8")
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -37,3 +44,11 @@ class Failure(Record):
 
     name: str
     reason: str
+
+
+def succeeded(outcomes: Sequence[Value | Failure]) -> list[Value]:
+    """Those that did not fail. If all did, an error gives each reason once."""
+    if values := [own for own in outcomes if not isinstance(own, Failure)]:
+        return values
+    names = {own.reason: own.name for own in outcomes if isinstance(own, Failure)}
+    raise CellpdeError("\n".join([f"{name}: {reason}" for reason, name in names.items()][:5]))

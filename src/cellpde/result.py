@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 from cellpde.analysis.pooling import by_condition, compare, pool, trusted
 from cellpde.analysis.predict import Prediction, predict
-from cellpde.analysis.record import FORMAT, Findings, Law, Pooled, Replicate
+from cellpde.analysis.record import FORMAT, Difference, Findings, Law, Pooled, Replicate
 from cellpde.config import Settings
 from cellpde.errors import CellpdeError
+from cellpde.integrity import damage
 from cellpde.io.conditions import choose_control
+from cellpde.io.table import natural
+from cellpde.io.well import Well
 from cellpde.output import staged
 from cellpde.provenance import combined_hash, git_commit
-from cellpde.records import Failure
+from cellpde.records import Failure, succeeded
 from cellpde.report.tables import TABLES
 from cellpde.report.text import summary
 
@@ -28,18 +31,21 @@ class Result(Findings):
     """The findings, with what a user does with them. Only the methods that draw import Matplotlib."""
 
     @classmethod
-    def of(cls, replicates: Sequence[Replicate], failed: Sequence[Failure], settings: Settings, source: str) -> Self:
-        if not replicates:
-            raise CellpdeError("\n".join(f"{failure.name}: {failure.reason}" for failure in failed[:5]))
-        groups = {condition: trusted(wells) for condition, wells in by_condition(replicates).items()}
-        control = settings.control if settings.control in groups else choose_control(list(groups), None)
-        others = [wells for condition, wells in groups.items() if condition != control]
+    def of(
+        cls, wells: Sequence[Well], outcomes: Sequence[Replicate | Failure], settings: Settings, source: str
+    ) -> Self:
+        """From each well's outcome."""
+        replicates, failed = succeeded(outcomes), [own for own in outcomes if isinstance(own, Failure)]
+        found = by_condition(replicates)
+        groups = {condition: trusted(found[condition]) for condition in sorted(found, key=natural)}
+        differences, notes = _against_control(groups, [well.condition for well in wells], settings.control)
         return cls(
             format=FORMAT,
-            replicates=list(replicates),
-            pooled=[pool(wells) for wells in groups.values()],
-            differences=[compare(wells, groups[control], law) for wells in others for law in ("D", "G")],
-            failed=list(failed),
+            replicates=replicates,
+            pooled=[pool(group) for group in groups.values()],
+            differences=differences,
+            failed=failed,
+            notes=notes,
             settings=settings.of_method(),
             provenance={
                 "data": source,
@@ -59,11 +65,14 @@ class Result(Findings):
             stored = json.loads(file.read_bytes())
             if stored["format"] > FORMAT:
                 raise CellpdeError(f"{file}: has format {stored['format']}, from a later cellpde; upgrade to open it")
-            return cls.model_validate(stored)
+            result = cls.model_validate(stored)
         except OSError as error:
             raise CellpdeError(f"{file}: cannot be read ({error.strerror}); name a folder that `fit` wrote") from None
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
             raise CellpdeError(f"{file}: is not a cellpde result, or is damaged") from None
+        if fault := next(damage(result), ""):
+            raise CellpdeError(f"{file}: is damaged: {fault}; restore it, or fit the data again")
+        return result
 
     def save(self, path: str | Path, overwrite: bool = False) -> None:
         """Write the folder that `cellpde fit --out` would."""
@@ -120,6 +129,20 @@ class Result(Findings):
         from cellpde.report.page import notebook_view
 
         return notebook_view(self)
+
+
+def _against_control(
+    groups: dict[str, list[Replicate]], conditions: list[str], named: str | None
+) -> tuple[list[Difference], list[str]]:
+    """The differences, or a note on why there are none. The control is chosen from all `conditions`, failed or not."""
+    try:
+        control = choose_control(conditions, named)
+    except CellpdeError as unclear:
+        return [], [f"No conditions are compared: {unclear}."]
+    if control not in groups:
+        return [], [f"No conditions are compared: every well of the control, {control!r}, failed."]
+    others = [group for condition, group in groups.items() if condition != control]
+    return [compare(group, groups[control], law) for group in others for law in ("D", "G")], []
 
 
 def _choose(options: dict[str, Any], name: str, kind: str) -> Any:

@@ -1,13 +1,17 @@
 import os
+import shlex
+import shutil
 import signal
 import sqlite3
 from contextlib import closing, suppress
 from pathlib import Path
+from urllib.parse import quote
 
 import optuna
 import pandas as pd
 import pytest
 
+import cellpde
 from cellpde import CellpdeError
 from cellpde.cli import main
 from cellpde.config import Settings, Tracking, read_settings
@@ -16,16 +20,11 @@ from cellpde.workflow.studies.patience import preferred
 from cellpde.workflow.studies.space import Space, Unrepeated
 
 SPACE = {"seed": {"low": 0, "high": 2}, "loss.growth_bounds": [[0, 1], [0, 2]], "model.rescale": [True, False]}
-
-
-@pytest.fixture
-def one_well():
-    main(["simulate", "--out", "one.csv", "--wells", "1", "--frames", "5", "--hours", "16", "--size", "0.7", "0.5"])
-    return "one.csv"
+OUT = "10%FBS study"
 
 
 def states():
-    with suppress(sqlite3.Error), closing(sqlite3.connect("file:out/study.db?mode=ro", uri=True)) as database:
+    with suppress(sqlite3.Error), closing(sqlite3.connect(f"file:{quote(OUT)}/study.db?mode=ro", uri=True)) as database:
         return [state for (state,) in database.execute("SELECT state FROM trials")]
     return []
 
@@ -44,29 +43,42 @@ def test_a_bad_space_is_refused(space):
         Space(Settings.build({"study.space": space}))
 
 
-def test_a_study_killed_outright_goes_on_to_its_total(one_well, quick, start, until, capsys):
-    words = ["sweep", one_well, "--out", "out", "--trials", "10", *(f"{key}={value}" for key, value in quick.items())]
+def test_a_study_killed_outright_goes_on_to_its_total(one_well, quick, start, until, store, capsys):
+    words = ["sweep", one_well, "--out", OUT, "--trials", "8", *(f"{key}={value}" for key, value in quick.items())]
     study = start("cellpde", *words, "compute.workers=1")
     until(lambda: states().count("COMPLETE") >= 2 and "RUNNING" in states())
     os.killpg(study.pid, signal.SIGKILL)
     study.wait()
-    before = optuna.load_study(study_name="cellpde", storage="sqlite:///out/study.db").trials
-    assert len(before) < 10
+    before = optuna.load_study(study_name="cellpde", storage=f"sqlite:///{shutil.copy(f'{OUT}/study.db', '.')}").trials
+    assert len(before) < 8
 
     assert main(words) == 0
-    trials = pd.read_csv("out/trials.csv")
-    assert len(trials) == 10 and set(trials["state"]) <= {"COMPLETE", "PRUNED"}
+    trials = pd.read_csv(f"{OUT}/trials.csv")
+    assert len(trials) == 8 and set(trials["state"]) == {"COMPLETE", "PRUNED"}
     assert not trials.filter(like="params_").duplicated().any()
     assert trials["value"][0] == pytest.approx(before[0].value)
     best = trials.loc[trials.query("state == 'COMPLETE'")["value"].idxmin()]
-    assert Settings.build(read_settings(Path("out/best.yaml"))).model.growth_width == best["params_model.growth_width"]
+    width = best["params_model.growth_width"]
+    assert Settings.build(read_settings(Path(OUT, "best.yaml"))).model.growth_width == width
+    closing_command = shlex.split(capsys.readouterr().out.splitlines()[-1])
+    assert closing_command[0] == "cellpde" and main(closing_command[1:]) == 0
+    assert cellpde.load(closing_command[-1]).settings["model"]["growth_width"] == width
 
     client, experiment = connect(Tracking())
     [root] = client.search_runs([experiment], "tags.level = 'study'")
-    children = client.search_runs(
-        [experiment], f"tags.mlflow.parentRunId = '{root.info.run_id}' and status = 'FINISHED'"
+    assert (root.data.tags["best_trial"], root.data.tags["best.model.growth_width"]) == (
+        f"trial {best.number}",
+        str(width),
     )
-    assert len(children) == 10
+    assert root.data.metrics["forecast_error"] == pytest.approx(best["value"])
+    children = client.search_runs([experiment], f"tags.mlflow.parentRunId = '{root.info.run_id}'")
+    logged = {run.info.run_name: run.info for run in children if run.data.metrics}
+    assert len(logged) == 8
+    for trial in trials.itertuples():
+        suffix, status = (" (pruned)", "KILLED") if trial.state == "PRUNED" else ("", "FINISHED")
+        info = logged[f"trial {trial.number}{suffix}"]
+        assert info.status == status
+        assert (info.end_time - info.start_time) / 1000 == pytest.approx(trial.user_attrs_elapsed, abs=0.002)
     assert {"history.png", "importance.png", "pareto.png"} <= {
         file.path for file in client.list_artifacts(root.info.run_id)
     }
@@ -76,12 +88,22 @@ def test_a_study_killed_outright_goes_on_to_its_total(one_well, quick, start, un
         assert message in capsys.readouterr().err
 
 
+def test_a_damaged_study_gets_one_line_and_stays(one_well, capsys):
+    Path("out").mkdir()
+    for name in (".cellpde-study", "study.db"):
+        Path("out", name).write_text("mine" * 99)
+    assert main(["sweep", one_well, "--out", "out"]) == 2
+    assert capsys.readouterr().err == "cellpde: out: the study's database failed (file is not a database)\n"
+    assert Path("out/study.db").read_text() == "mine" * 99
+
+
 @pytest.mark.parametrize(
     ("space", "words"),
     [("{loss.diffusion_trend: [rising, any]}", "no more than their seeds"), ("{bin_size: [60, 350]}", "by more than")],
 )
 def test_a_sweep_says_whether_its_trials_differ_by_more_than_their_seeds(one_well, quick, space, words, capsys):
-    settings = [f"{key}={value}" for key, value in (quick | {"study.space": space, "tracking.enabled": False}).items()]
+    own = {"study.space": space, "study.prune": False, "tracking.enabled": False}
+    settings = [f"{key}={value}" for key, value in (quick | own).items()]
     assert main(["sweep", one_well, "--out", "out", *settings]) == 0
     assert words in capsys.readouterr().out
 
@@ -92,18 +114,12 @@ def test_the_preferred_patience_is_the_first_that_is_not_bettered_by_five_percen
     assert preferred(pd.Series({500: 1.0, 1000: 0.9})) == 1000
 
 
-def test_the_study_of_patience_gives_its_table_and_figure(one_well):
-    words = [
-        "patience",
-        one_well,
-        "--out",
-        "out",
-        "--patiences",
-        "2,4",
-        "trainer.splits=2",
-        "tracking.enabled=false",
-    ]
+def test_the_study_of_patience_gives_its_table_and_figure(one_well, store):
+    words = ["patience", one_well, "--out", "out", "--patiences", "2,4", "trainer.splits=2"]
     assert main(words) == 0
     table = pd.read_csv("out/patience.csv")
     assert table["patience"].tolist() == [2, 4] and table["epochs"].diff()[1] >= 2
     assert "patience 4" in Path("out/1_well_1.svg").read_text()
+    client, experiment = connect(Tracking())
+    [root] = client.search_runs([experiment], "tags.level = 'experiment'")
+    assert root.data.tags["best_trial"] == f"patience {preferred(table.set_index('patience')['validation_loss'])}"

@@ -160,6 +160,7 @@ class Findings(Record):
     pooled: list[Pooled]
     differences: list[Difference]
     failed: list[Failure]
+    notes: list[str] = []  # on the whole experiment
     settings: dict[str, Any]
     provenance: dict[str, str]
 

@@ -2,6 +2,7 @@
 
 import argparse
 import atexit
+import errno
 import gc
 import io
 import json
@@ -9,7 +10,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from cellpde.errors import CellpdeError
+from cellpde.errors import NO_MEMORY, CellpdeError
 
 
 def parser() -> argparse.ArgumentParser:
@@ -40,10 +41,15 @@ def main(argv: Sequence[str] | None = None) -> int:
             return 130
         if not isinstance(error, CellpdeError | OSError | MemoryError):
             raise
-        short = "not enough memory; close other programs, or use fewer workers, larger bins or fewer frames"
-        print(f"cellpde: {short if isinstance(error, MemoryError) else error}", file=sys.stderr)
+        print(f"cellpde: {_explain(error)}", file=sys.stderr)
         return 2
     return 0
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return "the disk is full; free some space, and the same command goes on from the finished work"
+    return NO_MEMORY if isinstance(error, MemoryError) else str(error)
 
 
 def _run(argv: Sequence[str] | None) -> None:

@@ -22,7 +22,7 @@ def add_commands(commands: Any) -> None:
 
 def ui(arguments: Namespace, chosen: "Settings") -> None:
     """serve the MLflow UI on this machine"""
-    from cellpde.tracking.store import serve
+    from cellpde.tracking.ui import serve
 
     serve(chosen.tracking, arguments.port)
 

@@ -39,7 +39,7 @@ def midpoint(entry: Laws, name: str) -> str:
 def warnings(result: Findings) -> list[str]:
     """What must be known before any equation is believed."""
     doubtful = [replicate for replicate in result.replicates if replicate.warnings]
-    lines = [f"{failure.name} failed, and is left out: {failure.reason}" for failure in result.failed]
+    lines = result.notes + [f"{failure.name} failed, and is left out: {failure.reason}" for failure in result.failed]
     if len(doubtful) > FEW:
         return [*lines, f"{len(doubtful)} of the {len(result.replicates)} wells fail their checks; see checks.csv."]
     return lines + [f"{replicate.name}: {' '.join(replicate.warnings)}" for replicate in doubtful]

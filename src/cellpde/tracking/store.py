@@ -1,8 +1,7 @@
-"""Where runs are kept, and the UI on them."""
+"""Where runs are kept."""
 
 import os
 import sqlite3
-import sys
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,33 +9,39 @@ from typing import TYPE_CHECKING
 from filelock import FileLock
 
 from cellpde import config
+from cellpde.database import sqlite_store
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-FOLDER = Path("mlruns")
+
+def named_uri(settings: config.Tracking) -> str | None:
+    return settings.uri or os.environ.get("MLFLOW_TRACKING_URI")
 
 
 def connect(settings: config.Tracking) -> tuple["MlflowClient", str]:
     """A client, and the id of the experiment, which is created if need be."""
     from mlflow import MlflowClient  # here, so that the tracker's thread bears the import
 
-    if uri := settings.uri or os.environ.get("MLFLOW_TRACKING_URI"):
+    if uri := named_uri(settings):
         return _with_experiment(MlflowClient(uri), settings.experiment, None)
-    folder = FOLDER.resolve()
+    folder = Path(os.environ.get("DVC_ROOT", ""), "mlruns").resolve()  # a DVC experiment may run in a passing copy
     folder.mkdir(exist_ok=True)
     with FileLock(folder / ".lock"):  # two processes must not both create the tables
-        client, artifacts = MlflowClient(f"sqlite:///{folder / 'mlflow.db'}"), (folder / "artifacts").as_uri()
-        _relocate(folder / "mlflow.db", artifacts)
+        client = MlflowClient(sqlite_store(folder / "mlflow.db", MlflowClient, "experiments"))
+        _relocate(folder / "mlflow.db", artifacts := (folder / "artifacts").as_uri())
         return _with_experiment(client, settings.experiment, artifacts)
 
 
 def _with_experiment(client: "MlflowClient", name: str, artifacts: str | None) -> tuple["MlflowClient", str]:
-    experiment = client.get_experiment_by_name(name)
-    if experiment and experiment.lifecycle_stage == "deleted":
+    if not (experiment := client.get_experiment_by_name(name)):
+        return client, client.create_experiment(name, artifacts, {"mlflow.experimentKind": "custom_model_development"})
+    if experiment.lifecycle_stage == "deleted":  # its name stays taken, and restoring it revives all its runs
         client.restore_experiment(experiment.experiment_id)
-    kind = {"mlflow.experimentKind": "custom_model_development"}
-    return client, experiment.experiment_id if experiment else client.create_experiment(name, artifacts, kind)
+        while revived := client.search_runs([experiment.experiment_id]):
+            for run in revived:
+                client.delete_run(run.info.run_id)
+    return client, experiment.experiment_id
 
 
 def _relocate(database: Path, artifacts: str) -> None:
@@ -47,14 +52,3 @@ def _relocate(database: Path, artifacts: str) -> None:
             for table, column in (("experiments", "artifact_location"), ("runs", "artifact_uri")):
                 change = f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1)"
                 connection.execute(f"{change} WHERE instr({column}, :old) = 1", {"old": old, "new": artifacts})
-
-
-def serve(settings: config.Tracking, port: int) -> None:
-    """Become the MLflow UI, on loopback."""
-    client, experiment = connect(settings)
-    remote = client.tracking_uri.startswith("http")
-    address = client.tracking_uri.rstrip("/") if remote else f"http://127.0.0.1:{port}"
-    print(f"Runs: {address}/#/experiments/{experiment}/runs?workflowType=machine_learning", flush=True)
-    if not remote:
-        options = ["--backend-store-uri", client.tracking_uri, "--host", "127.0.0.1", "--port", str(port)]
-        os.execv(sys.executable, [sys.executable, "-m", "mlflow", "server", *options, "--workers", "1"])

@@ -1,6 +1,7 @@
 """Logging in the background, so that it neither slows a run nor can cost its result."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -9,9 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from cellpde.config import Settings
+from cellpde.database import cause
 from cellpde.provenance import combined_hash
 from cellpde.timing import timed
 from cellpde.tracking.runs import Runs
+from cellpde.tracking.store import named_uri
 
 
 class Tracker:
@@ -37,10 +40,13 @@ class Tracker:
 
 @contextmanager
 def tracking(
-    settings: Settings, name: str, digests: Sequence[str], out: Path | None, study: str = ""
+    settings: Settings, name: str, digests: Sequence[str], out: Path | None, study: str = "", spent: float = 0
 ) -> Iterator[Tracker]:
-    """A run for the whole command, over wells with these digests. A `study`, by its id, resumes its earlier run."""
-    begin = partial(Runs, settings, name, combined_hash(digests), out, study)
+    """A run for the whole command, over wells with these digests. A `study`, by its id, resumes its earlier run.
+
+    Work that was done before the command, `spent` seconds of it, counts towards the run's duration.
+    """
+    begin = partial(Runs, settings, name, combined_hash(digests), out, study, time.time() - spent)
     tracker, status = Tracker(begin if settings.tracking.enabled else None), "KILLED"
     try:
         yield tracker
@@ -52,9 +58,8 @@ def tracking(
         tracker.log(Runs.end, status)
         tracker.thread.shutdown()
         if tracker.error:
-            cause = type(tracker.error).__name__  # its text can hold the server's password
             print(
-                f"Warning: MLflow could not record this run ({cause}); check that the tracking server is up. "
+                f"Warning: MLflow could not record this run ({cause(tracker.error, named_uri(settings.tracking))}). "
                 "The results are unaffected, and `cellpde track FOLDER` records a fit later.",
                 file=sys.stderr,
             )

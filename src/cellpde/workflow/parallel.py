@@ -3,12 +3,13 @@
 import atexit
 import gc
 import os
+import re
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, ThreadPoolExecutor, as_completed
-from contextlib import ExitStack, contextmanager, suppress
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any, ParamSpec, TypeVar
 
 import loky
@@ -16,8 +17,9 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from cellpde import config
-from cellpde.errors import CellpdeError
+from cellpde.errors import NO_MEMORY, CellpdeError
 from cellpde.timing import SECONDS
+from cellpde.workflow.cluster import Cluster
 
 WORKER_ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 WORKER_ENVIRONMENT["LOKY_MAX_MEMORY_LEAK_SIZE"] = "3e9"  # or importing torch passes for a leak
@@ -29,8 +31,8 @@ Value = TypeVar("Value")
 
 
 class Pool:
-    def __init__(self, executor: Callable[[], Executor], workers: int, bar: tqdm) -> None:
-        self.executor, self.bar, self.threads = executor, bar, ThreadPoolExecutor(workers)
+    def __init__(self, run: Callable[..., Any], workers: int, bar: tqdm) -> None:
+        self.run, self.bar, self.threads = run, bar, ThreadPoolExecutor(workers)
         self.open = True
 
     def call(
@@ -40,59 +42,46 @@ class Pool:
         for _ in range(2):
             with suppress(BrokenExecutor):
                 if self.open:
-                    value, seconds = self.executor().submit(_timed_call, function, arguments, named).result()
+                    value, seconds = self.run(_timed_call, function, arguments, named)
                     SECONDS.update(seconds)
                     return value
         raise CellpdeError("a worker died; lower compute.workers if memory is short")
 
     def each(self, job: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[tuple[Item, Value | Exception]]:
-        """Each job's value, or what it raised, as it ends. Jobs run here, one for each worker, and use `call`."""
+        """Each job's value, or what it raised, as it ends. Jobs run here, one for each worker, and use `call`.
+
+        An OSError, such as a full disk or a lost cluster, would meet the other jobs too, so it ends them all.
+        """
         futures = {self.threads.submit(job, item): item for item in items}
         for future in as_completed(futures):
             self.bar.update()
-            yield futures.pop(future), error if isinstance(error := future.exception(), Exception) else future.result()
+            if isinstance(error := future.exception(), OSError):
+                raise error
+            yield futures.pop(future), error if isinstance(error, Exception) else future.result()
 
 
 @contextmanager
 def open_pool(compute: config.Compute, jobs: int, progress: bool = True) -> Iterator[Pool]:
     """Workers for this many jobs, and a progress bar."""
+
+    def local() -> Any:  # loky's executor is kept for the next fit, and replaced if it broke
+        return loky.get_reusable_executor(workers, timeout=300, initializer=_begin, env=WORKER_ENVIRONMENT)
+
     with ExitStack() as stack:
-        if compute.scheduler:
-            client = stack.enter_context(_dask_client(compute.scheduler))
-            workers, remote = (
-                compute.workers or max(1, sum(client.nthreads().values())),
-                client.get_executor(pure=False),
-            )
-        else:
-            workers, remote = max(1, min(compute.workers or loky.cpu_count(), jobs)), None
-
-        def executor() -> Any:  # loky's is kept for the next fit, and replaced if it broke
-            return remote or loky.get_reusable_executor(
-                workers, timeout=300, initializer=_begin, env=WORKER_ENVIRONMENT
-            )
-
+        cluster = stack.enter_context(closing(Cluster(compute.scheduler))) if compute.scheduler else None
+        threads = cluster.threads() if cluster else loky.cpu_count()
+        workers = max(1, min(compute.workers or threads, jobs))
         layout = "{bar:30}| {n}/{total} done, {elapsed}"
         bar = stack.enter_context(tqdm(total=jobs, disable=not progress, leave=False, bar_format=layout))
-        pool = Pool(executor, workers, bar)
+        pool = Pool(cluster.run if cluster else lambda *call: local().submit(*call).result(), workers, bar)
         try:
             yield pool
         except BaseException:
             pool.open = False
             pool.threads.shutdown(wait=False, cancel_futures=True)
-            if not remote:
-                executor().shutdown(kill_workers=True)
+            if not cluster:
+                local().shutdown(kill_workers=True)
             raise
-
-
-def _dask_client(address: str) -> Any:
-    try:
-        from distributed import Client
-
-        return Client(address, timeout=10, set_as_default=False)
-    except ImportError:
-        raise CellpdeError("compute.scheduler needs Dask; install cellpde[dask]") from None
-    except (OSError, ValueError):
-        raise CellpdeError(f"compute.scheduler={address}: no Dask scheduler answers there") from None
 
 
 def _begin() -> None:
@@ -112,4 +101,9 @@ def _begin() -> None:
 
 def _timed_call(function: Callable[..., Value], arguments: tuple, named: dict) -> tuple[Value, dict[str, float]]:
     before = SECONDS.copy()
-    return function(*arguments, **named), dict(SECONDS - before)
+    try:
+        return function(*arguments, **named), dict(SECONDS - before)
+    except (MemoryError, RuntimeError) as error:  # torch raises the second
+        if isinstance(error, MemoryError) or re.search("allocate memory|(out of|not enough) memory", str(error)):
+            raise CellpdeError(NO_MEMORY) from None
+        raise

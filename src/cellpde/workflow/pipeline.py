@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+import time
 from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
@@ -9,20 +10,19 @@ from pathlib import Path
 import pandas as pd
 
 from cellpde.config import Settings
-from cellpde.io.conditions import choose_control
 from cellpde.io.read import read_wells
 from cellpde.io.well import Well
 from cellpde.output import staged
 from cellpde.provenance import combined_hash
-from cellpde.records import Failure
+from cellpde.records import Failure, succeeded
 from cellpde.report.write import draw_well, write_report
 from cellpde.result import Result
-from cellpde.symbolic.engines import check_engine
 from cellpde.timing import timed
 from cellpde.tracking.runs import Runs
 from cellpde.tracking.tracker import tracking
 from cellpde.workflow import steps
 from cellpde.workflow.parallel import Pool, open_pool
+from cellpde.workflow.preflight import preflight
 
 
 def fit(
@@ -32,30 +32,28 @@ def fit(
     overwrite: bool = False,
     progress: bool = True,
 ) -> Result:
-    if not settings.compute.scheduler:
-        check_engine(settings.symbolic)
     with timed("reading"):
         wells = read_wells(data, settings.data)
-    choose_control([well.condition for well in wells], settings.control)
+    preflight(wells, settings)
     source = "a DataFrame" if isinstance(data, pd.DataFrame) else Path(data).expanduser().resolve().name
     with ExitStack() as stack:
         folder = out or Path(stack.enter_context(tempfile.TemporaryDirectory()), "result")
         staging = stack.enter_context(staged(folder, "result.json", overwrite))
         digests = [well.digest() for well in wells]
         tracker = stack.enter_context(tracking(settings, source, digests, out))
-        finished: dict[int, steps.Finished] = {}
-        failed: dict[int, Failure] = {}
+
+        def job(index: int) -> steps.Finished:
+            began = time.time()
+            finished = _resumed(pool, wells[index], digests[index], settings, staging.cache)
+            tracker.log(Runs.replicate, finished.replicate, finished.figures, time.time() - began)
+            return finished
+
         with open_pool(settings.compute, len(wells), progress) as pool:
-            jobs = steps.each_well(pool, wells, lambda k: _resumed(pool, wells[k], digests[k], settings, staging.cache))
-            for index, value in jobs:
-                if isinstance(value, Failure):
-                    failed[index] = value
-                else:
-                    finished[index] = value
-                    tracker.log(Runs.replicate, value.replicate, value.figures)
+            outcomes = _in_order(dict(steps.each_well(pool, wells, job)))
         with timed("report"):
-            done = _in_order(finished)
-            result = Result.of([own.replicate for own in done], _in_order(failed), settings, source)
+            done = succeeded(outcomes)
+            replicates = [own if isinstance(own, Failure) else own.replicate for own in outcomes]
+            result = Result.of(wells, replicates, settings, source)
             write_report(result, [own.figures for own in done], staging.new, [own.checkpoint for own in done])
         tracker.log(Runs.result, result, staging.publish())
     return result
@@ -64,7 +62,8 @@ def fit(
 def publish(result: Result, settings: Settings, folder: Path) -> bool:
     """Write the report of a finished result, and log it. False if logging failed."""
     wells = result.replicates
-    with tracking(settings, result.provenance["data"], [well.data_hash for well in wells], folder) as tracker:
+    digests, trained = [well.data_hash for well in wells], sum(well.networks.seconds.sum() for well in wells)
+    with tracking(settings, result.provenance["data"], digests, folder, spent=trained) as tracker:
         figures = {}
         with open_pool(settings.compute, len(wells)) as pool:
             for index, value in pool.each(lambda k: pool.call(draw_well, wells[k]), range(len(wells))):

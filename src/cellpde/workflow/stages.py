@@ -11,17 +11,17 @@ from cellpde.analysis.record import Replicate
 from cellpde.config import Settings, read_settings
 from cellpde.errors import CellpdeError
 from cellpde.estimate.record import Estimate
-from cellpde.io.conditions import choose_control
 from cellpde.io.read import read_wells
 from cellpde.io.store import load_well, save_well
 from cellpde.io.well import Well
-from cellpde.records import Failure, Record
+from cellpde.records import Failure, Record, succeeded
 from cellpde.report.tables import write_csv
 from cellpde.result import Result
 from cellpde.symbolic.record import Equations
 from cellpde.workflow import steps
 from cellpde.workflow.parallel import Pool, open_pool
 from cellpde.workflow.pipeline import publish
+from cellpde.workflow.preflight import preflight
 
 DATA, PARAMS, RESULTS = Path("data"), Path("conf/params.yaml"), Path("results")
 
@@ -41,7 +41,7 @@ def _bin(settings: Settings) -> None:
 
 
 def _train(settings: Settings) -> None:
-    wells = _wells()
+    preflight(wells := _wells(), settings)
 
     def job(pool: Pool, index: int) -> Estimate:
         [(estimate, checkpoint)] = pool.call(steps.learn, wells[index], settings)
@@ -56,7 +56,8 @@ def _symbolic(settings: Settings) -> None:
     def job(pool: Pool, index: int) -> Equations:
         return pool.call(steps.search, _read(Estimate, "trained", index), settings)
 
-    _write("equations", _each(_wells(), settings, job))
+    preflight(wells := _wells(), settings)
+    _write("equations", _each(wells, settings, job))
 
 
 def _evaluate(settings: Settings) -> None:
@@ -65,11 +66,8 @@ def _evaluate(settings: Settings) -> None:
             evaluate, wells[index], _read(Estimate, "trained", index), _read(Equations, "equations", index)
         )
 
-    wells = _wells()
-    choose_control([well.condition for well in wells], settings.control)
-    values = _each(wells, settings, job)
-    failed = [value for value in values if isinstance(value, Failure)]
-    result = Result.of([value for value in values if isinstance(value, Replicate)], failed, settings, DATA.name)
+    preflight(wells := _wells(), settings)
+    result = Result.of(wells, _each(wells, settings, job), settings, DATA.name)
     result.write(RESULTS / "result.json")
     (RESULTS / "metrics.json").write_text(json.dumps(result.metrics, indent=1))
     (RESULTS / "plots").mkdir(exist_ok=True)
@@ -92,9 +90,8 @@ def _wells() -> list[Well]:
 def _each(wells: list[Well], settings: Settings, job: Callable[[Pool, int], Any]) -> list[Any]:
     with open_pool(settings.compute, len(wells)) as pool:
         values = dict(steps.each_well(pool, wells, partial(job, pool)))
-    if all(isinstance(value, Failure) for value in values.values()):
-        raise CellpdeError(f"{wells[0].name}: {values[0].reason}")
-    return [values[index] for index in range(len(wells))]
+    succeeded(outcomes := [values[index] for index in range(len(wells))])
+    return outcomes
 
 
 def _write(folder: str, records: list[Record]) -> None:

@@ -17,12 +17,13 @@ from cellpde.report.canvas import svg
 from cellpde.report.figures import training
 from cellpde.report.tables import write_csv
 from cellpde.report.write import slug
-from cellpde.tracking.runs import Runs
+from cellpde.tracking.runs import Runs, Trial
 from cellpde.tracking.tracker import tracking
 from cellpde.workflow import steps
 from cellpde.workflow.parallel import open_pool
 
 GAIN = 0.05  # the fall in mean validation loss that earns a longer patience
+RULE = f"the shortest that the next does not better by {GAIN:.0%} in mean validation loss"
 
 
 def preferred(losses: pd.Series) -> int:
@@ -60,14 +61,13 @@ def study_patience(data: str, settings: Settings, out: Path, wanted: Sequence[st
         choice = preferred(means["validation_loss"])
         write_csv(table, staging.new / "patience.csv")
         write_settings(settings.changed({"trainer.patience": choice}).of_method(), staging.new / "best.yaml")
-        for patience, scores in means.iterrows():
-            tracker.log(
-                Runs.trial, f"patience {patience}", {"trainer.patience": patience}, scores.to_dict(), "COMPLETE"
-            )
+        seconds = table.groupby("patience")["seconds"].sum() * settings.trainer.splits
+        trials = {p: Trial(f"patience {p}", {"trainer.patience": p}, dict(means.loc[p]), seconds[p]) for p in patiences}
+        tracker.log(Runs.trials, trials.values())
+        tracker.log(Runs.best, trials[choice], f"It is {RULE}.")
         tracker.log(Runs.files, sorted(staging.publish().glob("[!.]*.*")))
-    rule = f"the shortest that the next does not better by {GAIN:.0%} in mean validation loss"
     shown = table.to_string(index=False, float_format="%.4g")
-    return "\n".join([shown, *failed, f"\nPreferred patience: {choice}, {rule}. The figures are in {out}."])
+    return "\n".join([shown, *failed, f"\nPreferred patience: {choice}, {RULE}. The figures are in {out}."])
 
 
 def _row(name: str, patience: int, trained: Ensemble) -> dict[str, object]:

@@ -61,6 +61,11 @@ class Space:
     def grid(self) -> Iterator[dict[str, Any]]:
         return (dict(zip(self.axes, point)) for point in product(*self._values()))
 
+    def engines(self) -> Iterator[Settings]:
+        """The settings with each symbolic engine and interpreter that a trial may use."""
+        axes: dict[str, Any] = {k: axis for k, axis in self.axes.items() if k in ("symbolic.engine", "symbolic.python")}
+        return (self.settings.changed(dict(zip(axes, point))) for point in product(*axes.values()))
+
     def suggest(self, trial: optuna.Trial) -> dict[str, Any]:
         """The trial's point, which it keeps if it already has one."""
         for name, d in self.distributions.items():

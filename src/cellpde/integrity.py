@@ -1,0 +1,70 @@
+"""Whether a stored result holds together, beyond the types of its fields."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cellpde.analysis.record import Findings, Laws, Replicate
+from cellpde.errors import CellpdeError
+from cellpde.symbolic.expressions import DENSITY, parse
+
+Shapes = dict[str, tuple[np.ndarray | None, tuple[int | None, ...]]]  # arrays by name, with None for any length
+
+
+def damage(result: Findings) -> Iterator[str]:
+    """Each fault, in words."""
+    parts = {"replicates": result.replicates, "pooled laws": result.pooled, "source": "data" in result.provenance}
+    yield from (f"it has no {name}" for name, present in parts.items() if not present)
+    for entry in (*result.replicates, *result.pooled):
+        yield from (f"in {entry.name!r}, {fault}" for fault in _faults(entry))
+
+
+def _faults(entry: Laws) -> Iterator[str]:
+    shapes: Shapes = {"u": (entry.u, (None,))}
+    numbers = {"u": entry.u}
+    for name, law in entry.laws.items():
+        curves = {f"{name}.mean": law.mean, f"{name}.lower": law.lower, f"{name}.upper": law.upper}
+        shapes |= {key: (curve, entry.u.shape) for key, curve in (curves | {f"{name}.truth": law.truth}).items()}
+        numbers |= curves if law.identified else {f"{name}.mean": law.mean}
+        try:
+            if not law.bound and parse(law.expression).free_symbols - {DENSITY}:
+                yield f"{name} is not a function of u"
+        except CellpdeError as error:
+            yield str(error)
+    if isinstance(entry, Replicate):
+        shapes |= _shapes(entry)
+        numbers |= {"t": entry.t, "rate_factor": entry.rate_factor, "draws": entry.draws.laws}
+    for name, (array, shape) in shapes.items():
+        if array is not None and not _fits(array, shape):
+            yield f"{name} has the wrong length"
+    yield from (f"{name} lacks numbers" for name, array in numbers.items() if not np.isfinite(array).all())
+
+
+def _shapes(well: Replicate) -> Shapes:
+    networks, maps, history = well.networks, well.maps, well.networks.history
+    frames, splits, epochs = well.t.size, len(networks.epochs), max(networks.epochs, default=0)
+    return {
+        "t": (well.t, (None,)),
+        "rate_factor": (well.rate_factor, (frames,)),
+        **{f"counts.{name}": (counts, (frames,)) for name, counts in well.counts},
+        "validation_loss": (well.validation_loss, (splits,)),
+        "draws.u": (well.draws.u, (None,)),
+        "draws.laws": (well.draws.laws, (2, None, well.draws.u.size)),
+        "maps.data": (maps.data, (None, None, frames)),
+        "maps.fit": (maps.fit, (*maps.data.shape[:2], len(maps.shown))),
+        "maps.forecast": (maps.forecast, maps.fit.shape),
+        "networks.weights": (networks.weights, (splits, None)),
+        "networks.best_epochs": (np.array(networks.best_epochs), (splits,)),
+        "networks.laws": (networks.laws, (2, splits, well.u.size)),
+        "networks.frequency": (networks.frequency, (splits, well.u.size)),
+        "networks.counts": (networks.counts, (splits, frames)),
+        "networks.section": (networks.section, (splits, None, 2)),
+        "history.training": (history.training, (epochs, splits, None)),
+        "history.validation": (history.validation, history.training.shape),
+        "history.seconds": (history.seconds, (epochs, splits)),
+        "history.laws": (history.laws, (len(history.law_epochs), 2, splits, None)),
+    }
+
+
+def _fits(array: np.ndarray, shape: tuple[int | None, ...]) -> bool:
+    return array.size > 0 and array.ndim == len(shape) and all(n in (None, own) for own, n in zip(array.shape, shape))
