@@ -1,10 +1,22 @@
 vars:
-  - stage: PATH=".venv/bin:$PATH" cellpde stage
+  # An experiment may run in a copy of the project: it takes the copy's code, and the environment of the original.
+  - stage: PATH="$DVC_ROOT/.venv/bin:$PATH" PYTHONPATH="$PWD/src" cellpde stage
 
-stages:
+stages:  # a test derives the code that each one uses from its imports
   bin:
     cmd: ${stage} bin
-    deps: [data, src/cellpde/io]
+    deps:
+      - data
+      - requirements.lock
+      - src/cellpde/__init__.py
+      - src/cellpde/cli
+      - src/cellpde/config.py
+      - src/cellpde/errors.py
+      - src/cellpde/io
+      - src/cellpde/presets
+      - src/cellpde/records.py
+      - src/cellpde/timing.py
+      - src/cellpde/workflow
     params:
       - conf/params.yaml: [data]
     outs: [results/binned]
@@ -13,26 +25,51 @@ stages:
     cmd: ${stage} train
     deps:
       - results/binned
-      - src/cellpde/config.py
-      - src/cellpde/presets
-      - src/cellpde/physics
-      - src/cellpde/likelihood
+      - requirements.lock
+      - src/cellpde/__init__.py
       - src/cellpde/binn
+      - src/cellpde/cli
+      - src/cellpde/config.py
+      - src/cellpde/errors.py
       - src/cellpde/estimate
+      - src/cellpde/io
+      - src/cellpde/likelihood
+      - src/cellpde/physics
+      - src/cellpde/presets
+      - src/cellpde/records.py
+      - src/cellpde/timing.py
+      - src/cellpde/workflow
     params:
       - conf/params.yaml: [preset, seed, evidence, model, loss, trainer]
     outs: [results/trained]
 
   symbolic:
     cmd: ${stage} symbolic
-    deps: [results/trained, src/cellpde/symbolic]
+    deps:
+      - results/binned
+      - results/trained
+      - requirements.lock
+      - src/cellpde/__init__.py
+      - src/cellpde/binn
+      - src/cellpde/cli
+      - src/cellpde/config.py
+      - src/cellpde/errors.py
+      - src/cellpde/estimate
+      - src/cellpde/io
+      - src/cellpde/likelihood
+      - src/cellpde/physics
+      - src/cellpde/presets
+      - src/cellpde/records.py
+      - src/cellpde/symbolic
+      - src/cellpde/timing.py
+      - src/cellpde/workflow
     params:
-      - conf/params.yaml: [symbolic]
+      - conf/params.yaml: [preset, seed, symbolic]
     outs: [results/equations]
 
   evaluate:
     cmd: ${stage} evaluate
-    deps: [results/binned, results/trained, results/equations, src/cellpde/analysis, src/cellpde/result.py]
+    deps: [results/binned, results/trained, results/equations, requirements.lock, src/cellpde]
     params:
       - conf/params.yaml: [preset, seed, control, data, evidence, model, loss, trainer, symbolic]
     outs: [results/result.json, results/plots]
@@ -40,7 +77,7 @@ stages:
 
   report:
     cmd: ${stage} report
-    deps: [results/result.json, src/cellpde/report]
+    deps: [results/result.json, requirements.lock, src/cellpde]
     outs: [results/report]
 
 plots:
