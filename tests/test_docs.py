@@ -4,23 +4,36 @@ import json
 import re
 import shlex
 import shutil
+from functools import partial
 from pathlib import Path
 
+import mlflow
 import nbclient
 import nbformat
 import pytest
 
 from cellpde.cli import main
-from cellpde.config import Settings
+from cellpde.config import Settings, Tracking
+from cellpde.tracking.store import connect
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
+@pytest.fixture
+def project(one_well, fitted, quick, monkeypatch):
+    """A folder with cells.csv and the runs of a fit, in which settings that no example names are the quick ones."""
+    shutil.copy(one_well, "cells.csv")
+    shutil.copytree(fitted / "mlruns", "mlruns")
+    connect(Tracking())
+    monkeypatch.setattr(Settings, "build", partial(Settings.build, quick))
+    yield
+    mlflow.set_tracking_uri(None)
+
+
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
-def test_commands_run_and_links_lead_somewhere(path):
+def test_commands_run_and_links_lead_somewhere(path, project):
     """Of the shell's commands, those other than cellpde's are run by test_project.py."""
-    main(["simulate", "--out", "cells.csv", "--wells", "1", "--frames", "5", "--hours", "16", "--size", "0.8", "0.6"])
     text = path.read_text("utf-8")
     for language, block in re.findall(r"```(sh|python)\n(.*?)```", text, re.DOTALL):
         if language == "python":
@@ -37,7 +50,7 @@ def test_every_setting_is_documented():
     assert [name for name in names if name not in text] == []
 
 
-def test_the_notebook_runs():
+def test_the_notebook_runs(store):
     shutil.copy(ROOT / "examples/tour.ipynb", "tour.ipynb")
     notebook = nbclient.execute(nbformat.read("tour.ipynb", 4))
     assert "G(u) = " in json.dumps([cell.get("outputs") for cell in notebook.cells])
