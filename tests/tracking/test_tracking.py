@@ -153,9 +153,8 @@ def test_a_run_that_was_killed_outright_is_marked_when_the_command_is_repeated(r
     assert first.client.get_run(first.root).info.status == "KILLED"
 
 
-def test_a_server_that_is_down_costs_no_result(plate, quick, port, capsys):
-    cells = pd.read_csv(plate).query("replicate == '_b'")
-    cellpde.fit(cells, "out", tracking={"uri": f"http://me:secret@127.0.0.1:{port}"}, **quick)
+def test_a_server_that_is_down_costs_no_result(one_well, quick, port, capsys):
+    cellpde.fit(one_well, "out", tracking={"uri": f"http://me:secret@127.0.0.1:{port}"}, **quick)
     warning = capsys.readouterr().err
     assert "MLflow could not record" in warning and "Connection refused" in warning
     assert "secret" not in warning + "".join(path.read_text() for path in Path("out").glob("*.*"))

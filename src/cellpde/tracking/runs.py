@@ -106,7 +106,7 @@ class Runs:
 
     def best(self, trial: Trial, verdict: str) -> None:
         settings = {f"best.{name}": str(value) for name, value in trial.changes.items()}
-        lines = [f"Best: {trial.name}", *(f"{name}={value}" for name, value in trial.changes.items()), verdict]
+        lines = [f"Best: {trial.name}, with {', '.join(f'{k}={v}' for k, v in trial.changes.items())}.", verdict]
         self._conclude({"best_trial": trial.name} | settings | content.description(lines), trial.metrics)
 
     def files(self, paths: Iterable[Path]) -> None:

@@ -48,6 +48,7 @@ def serve(settings: config.Tracking, port: int) -> None:
                 raise CellpdeError(f"MLflow's server stopped ({cause(OSError(*log.readlines()[-1:]), uri)})")
         finally:
             server.terminate()
+            server.wait()  # until its port is free again
 
 
 def _check_free(port: int) -> None:
