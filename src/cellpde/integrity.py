@@ -14,6 +14,7 @@ Shapes = dict[str, tuple[np.ndarray | None, tuple[int | None, ...]]]  # arrays b
 def damage(result: Findings) -> Iterator[str]:
     """Each fault, in words."""
     parts = {"replicates": result.replicates, "pooled laws": result.pooled, "source": "data" in result.provenance}
+    parts["settings"] = all(result.settings.get(section) for section in ("evidence", "loss"))
     yield from (f"it has no {name}" for name, present in parts.items() if not present)
     for entry in (*result.replicates, *result.pooled):
         yield from (f"in {entry.name!r}, {fault}" for fault in _faults(entry))

@@ -32,7 +32,7 @@ class Result(Findings):
 
     @classmethod
     def of(
-        cls, wells: Sequence[Well], outcomes: Sequence[Replicate | Failure], settings: Settings, source: str
+        cls, wells: Sequence[Well | Replicate], outcomes: Sequence[Replicate | Failure], settings: Settings, source: str
     ) -> Self:
         """From each well's outcome."""
         replicates, failed = succeeded(outcomes), [own for own in outcomes if isinstance(own, Failure)]

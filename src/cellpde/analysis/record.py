@@ -8,6 +8,8 @@ import sympy as sp
 from cellpde.binn.record import Ensemble
 from cellpde.errors import CellpdeError
 from cellpde.estimate.record import Diagnostics
+from cellpde.io.outline.record import Outline
+from cellpde.likelihood.tracks.record import Motion
 from cellpde.records import Array, Failure, Record
 from cellpde.symbolic import expressions
 from cellpde.symbolic.record import Candidate, Constant
@@ -112,6 +114,10 @@ class Maps(Record):
     fit: Array  # the closed forms, solved from the first frame
     forecast: Array  # NaN in the frames that it learned from
 
+    def centres(self, axis: int) -> np.ndarray:
+        bins = self.data.shape[axis]
+        return self.origin[axis] + self.size[axis] * (np.arange(bins) + 0.5) / bins
+
 
 class Replicate(Laws):
     t: Array
@@ -126,6 +132,9 @@ class Replicate(Laws):
     maps: Maps
     networks: Ensemble
     data_hash: str
+    outline: Outline | None = None  # where cells can be; None for all of the field
+    radial: bool = False  # the maps' x is the distance from a centre
+    motion: Motion | None = None  # of single cells, where there are tracks
 
     @property
     def warnings(self) -> list[str]:
@@ -163,6 +172,11 @@ class Findings(Record):
     notes: list[str] = []  # on the whole experiment
     settings: dict[str, Any]
     provenance: dict[str, str]
+
+    @property
+    def by_likelihood(self) -> bool:
+        """Whether the laws rest on the likelihood, and not on the paper's protocol."""
+        return bool(self.settings["evidence"]["enabled"] and self.settings["loss"]["evidence"])
 
     @property
     def metrics(self) -> dict[str, float]:
