@@ -59,7 +59,7 @@ def eventful(result, figures, tmp_path_factory):
         changed(second, rate_factor=np.linspace(0.4, 1, len(second.t))),
         changed(third, name="murky", check=changed(third.check, problems=["it misses the counts"])),
     ]
-    eventful, folder = Result.of(wells, [], Settings(seed=7), "cells.csv"), tmp_path_factory.mktemp("eventful")
+    eventful, folder = Result.of(wells, wells, Settings(seed=7), "cells.csv"), tmp_path_factory.mktemp("eventful")
     write_report(eventful, [figures] * 3, folder)
     return eventful, folder
 

@@ -114,7 +114,7 @@ def doubt(well: Replicate, result: Findings) -> str:
 def warnings(result: Findings) -> list[str]:
     """What must be known before any equation is believed."""
     doubtful, rejected = [well for well in result.replicates if well.warnings], left_out(result)
-    lines = [f"{failure.name} failed, and is left out: {failure.reason}" for failure in result.failed]
+    lines = result.notes + [f"{failure.name} failed, and is left out: {failure.reason}" for failure in result.failed]
     if len(doubtful) > FEW:
         failing = f"{len(doubtful)} of the {len(result.replicates)} wells fail their checks"
         return [*lines, f"{failing}, and {len(rejected)} of those were left out of the pooled laws; see checks.csv."]
