@@ -1,6 +1,6 @@
-"""A simulated 96-well plate with two conditions: time, memory, and the differences that it finds.
+"""Simulated plates: whether their intervals hold, whether a dose series gives its EC50, and what a full one costs.
 
-python benchmarks/plate.py [--keep FOLDER]
+python benchmarks/plate.py [--only coverage doses cost] [--plates 60] [--cache FOLDER] [--keep FOLDER]
 """
 
 import argparse
@@ -8,20 +8,88 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from plate_wells import VARIATION, plates, wells
 from process import measure
 
 import cellpde
+from cellpde.analysis.differences import Arm, compare
+from cellpde.analysis.doses import Series, response
+from cellpde.analysis.joint import Joint
+from cellpde.analysis.nesting import nested
+from cellpde.analysis.record import QUANTILES
+from cellpde.analysis.verdicts import of_diffusion
+from cellpde.simulation.scenario import Scenario
+from cellpde.symbolic.known import read_off
 
 PLATES = [(24, 0.7), (96, 0.7), (96, 1.0)]  # wells, and what the drug multiplies D by
+DOSES, EC50, INHIBITION = np.array([0.01, 0.03, 0.1, 0.3, 1, 3, 10]), 0.3, 0.8
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--keep", type=Path, help="a new folder in which to keep the results")
-    keep = parser.parse_args().keep
+def holds(interval, truth):
+    lower, upper = (
+        end if end is not None else side * np.inf for end, side in ((interval.lower, -1), (interval.upper, 1))
+    )
+    return bool(lower <= truth <= upper)
+
+
+def constants(condition, scenario):
+    """Of each law that would be cited: whether its band holds the truth, and each constant that any form has."""
+    joint, u, reach = Joint(condition), np.linspace(*condition.supported), np.linspace(0, 2 * condition.top, 400)
+    supported = (u[0] <= reach) & (reach <= u[-1])
+    for name, draws, truth, whole in zip("DG", joint.at(u)[1:], scenario.laws(u), scenario.laws(reach)):
+        band = dict(zip(("lower", "mean", "upper"), np.quantile(draws, QUANTILES, 0)))
+        if name == "D" and not of_diffusion(band, u)["identified"]:
+            continue
+        yield f"band of {name}", np.mean((band["lower"] <= truth) & (truth <= band["upper"]))
+        chosen = joint.closed_form(name, condition.top).chosen
+        with np.errstate(all="ignore"):
+            true = read_off(reach, whole[None], supported, condition.top, chosen.name == "constant")
+        yield from (
+            (f"constants of {name}", holds(own, true[own.name][0])) for own in chosen.constants if own.name in true
+        )
+
+
+def coverage(count, cache):
+    rows, alarms, found = [], [], []
+    for world, effect, scenarios, sites in plates(count, cache):
+        conditions = nested(sites)
+        differences = compare([(Arm("drug", conditions[0]), Arm("control", conditions[1]))])
+        for own, factor in zip(differences, effect):
+            if own.estimate is not None:
+                treated, control = (one.laws(np.linspace(*own.densities))[1].mean() for one in scenarios)
+                rows.append(
+                    (world, f"difference in {own.law}", holds(own, factor if own.law == "D" else treated - control))
+                )
+                found.append((own.law, effect, own.estimate, own.differs))
+        alarms += [any(own.differs for own in differences)] * (effect == (1, 1))
+        rows += [(world, *row) for pair in zip(conditions, scenarios) for row in constants(*pair)]
+    table = pd.DataFrame(rows, columns=["world", "interval", "covered"]).astype({"covered": float})
+    print(table.groupby("interval")["covered"].agg(["mean", "size"]).round(3))
+    print(table.pivot_table("covered", "world", "interval").round(2).to_string())
+    effects = pd.DataFrame(found, columns=["law", "effect", "estimate", "differs"])
+    print(effects.groupby(["law", "effect"]).agg({"estimate": "median", "differs": "mean"}).round(2))
+    print(f"{sum(alarms)} of {len(alarms)} null plates show a difference.")
+
+
+def doses(cache, repeats):
+    print(f"Seven doses in triplicate; the true EC50 is {EC50}, and the law falls to {1 - INHIBITION:.1f} of itself.")
+    for repeat in range(repeats):
+        for law in "DG":
+            groups = []
+            for dose in (0, *DOSES):
+                left = 1 - INHIBITION * dose / (dose + EC50)
+                scenario = Scenario().treated(*((left, 1) if law == "D" else (1, left)))
+                groups.append([row[0] for row in wells(scenario, f"{law} {repeat} {dose:g}", cache, VARIATION)])
+            control, *arms = (Arm(str(k), condition) for k, condition in enumerate(nested(groups)))
+            series, differences = Series("drug", "uM", DOSES, arms, control), compare([(arm, control) for arm in arms])
+            print(f"A drug on {law}", *(response(series, name, differences).statement for name in "DG"), sep="\n  ")
+
+
+def cost(keep):
     with tempfile.TemporaryDirectory() as temporary:
-        for seed, (wells, motility) in enumerate(PLATES):
-            folder = (keep or Path(temporary)) / f"{wells}_wells_{motility}"
+        for seed, (count, motility) in enumerate(PLATES):
+            folder = (keep or Path(temporary)) / f"{count}_wells_{motility}"
             folder.mkdir(parents=True)
             measure(
                 folder,
@@ -30,19 +98,36 @@ def main():
                 "--out",
                 "plate.csv",
                 "--wells",
-                wells // 2,
+                count // 2,
                 "--drug",
                 motility,
                 1,
                 f"seed={seed}",
             )
-            cost = measure(folder, "cellpde", "fit", "plate.csv", "--out", "out")
+            spent = measure(folder, "cellpde", "fit", "plate.csv", "--out", "out")
             result = cellpde.load(folder / "out")
             laws = [law for pooled in result.pooled for law in pooled.laws.values()]
             covered = np.mean([(law.lower <= law.truth) & (law.truth <= law.upper) for law in laws])
-            print(f"{wells} wells, D times {motility}: {cost['seconds']:.0f} s, {cost['GB']:.1f} GB")
+            print(f"{count} wells, D times {motility}: {spent['seconds']:.0f} s, {spent['GB']:.1f} GB")
             print(f"  The pooled bands cover {covered:.0%} of the truth.")
             print(*(f"  {difference.statement}" for difference in result.differences), sep="\n", flush=True)
+
+
+def main():
+    parser, parts = argparse.ArgumentParser(description=__doc__), ("coverage", "doses", "cost")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--plates", type=int, default=60)
+    parser.add_argument("--series", type=int, default=3, help="dose series for each law")
+    parser.add_argument("--cache", type=Path, help="a folder in which to keep the wells' likelihoods, and reuse them")
+    parser.add_argument("--keep", type=Path, help="a new folder in which to keep the full plates' results")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        if "coverage" in arguments.only:
+            coverage(arguments.plates, arguments.cache or Path(temporary))
+        if "doses" in arguments.only:
+            doses(arguments.cache or Path(temporary), arguments.series)
+    if "cost" in arguments.only:
+        cost(arguments.keep)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ data:  # how to read data/; what the files state needs no entry
   bin_size: null
   columns: null
   outline: null  # rectangle, circle or an image; by default it is found
+  plate_map: null  # such as data/map.csv; keep it in data/, where DVC notices when it changes
 
 evidence:
   lag: true
@@ -27,3 +28,6 @@ trainer:
 symbolic:
   engine: operon
   max_size: 10
+hypothesis:  # your own forms, such as r*(1 - u/1700)
+  D: null
+  G: null

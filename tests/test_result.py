@@ -7,7 +7,10 @@ from matplotlib.figure import Figure
 
 import cellpde
 from cellpde.config import Settings
+from cellpde.io.place import Place
 from cellpde.records import Failure
+from cellpde.report.figures import WELL_FIGURES
+from cellpde.report.write import write_report
 from cellpde.result import Result
 
 
@@ -52,7 +55,9 @@ def refusal(text, path, change):
 )
 def test_any_damaged_array_is_refused(single, change):
     paths = list(arrays(json.loads(single)))
-    optional = {"truth", "frequency"} if change([0]) is None else {"best_law_epochs"}  # format 1 may lack these
+    optional = (
+        {"truth", "frequency", "densities"} if change([0]) is None else {"best_law_epochs"}
+    )  # format 1 may lack these
     opened = {path[-1] for path in paths if "damaged" not in refusal(single, path, change)}
     assert len(paths) > 40 and opened <= optional
 
@@ -86,11 +91,53 @@ def test_a_failed_control_is_not_replaced(result, control, settings):
 
 
 def test_without_a_clear_control_conditions_are_pooled_in_order_and_one_is_asked_for(result):
-    seedings = ["10000", "12000", "8000"]
-    found = relabelled(result, seedings)
-    assert [pooled.name for pooled in found.pooled] == ["8000", "10000", "12000"] and found.differences == []
+    lines = ["line 10", "line 12", "line 8"]
+    found = relabelled(result, lines)
+    assert [pooled.name for pooled in found.pooled] == ["line 8", "line 10", "line 12"] and found.differences == []
     assert "add control=NAME" in str(found)
-    assert {own.control for own in relabelled(result, seedings, control="12000").differences} == {"12000"}
+    assert {own.control for own in relabelled(result, lines, control="line 12").differences} == {"line 12"}
+
+
+def test_conditions_that_are_numbers_are_compared_with_the_lowest(result):
+    assert {own.control for own in relabelled(result, ["10000", "12000", "8000"]).differences} == {"8000"}
+
+
+def test_sites_of_one_well_are_pooled_but_not_compared(result):
+    sites = [well.model_copy(update={"place": Place("", well.condition)}) for well in result.replicates]
+    found = Result.of(sites, sites, Settings(), "cells.csv")
+    assert [pooled.replication for pooled in found.pooled] == ["2 sites in 1 well"] * 2
+    assert [own.p_value for own in found.differences] == [None, None]
+
+
+def test_a_condition_predicts_with_its_own_law(result):
+    pooled, well = result.pooled[0], result.pooled[0].replicates[0]
+    idle = pooled.draws.model_copy(update={"laws": pooled.draws.laws * [[[1]], [[0]]]})
+    still = result.model_copy(update={"pooled": [pooled.model_copy(update={"draws": idle})]})
+    cells = still.predict(12, condition=pooled.name).counts["cells"]
+    assert cells.iloc[-1] == pytest.approx(cells[0], rel=1e-3)
+    own, joint = (result.predict(12, well, condition=name).counts["cells"].iloc[-1] for name in (None, pooled.name))
+    assert joint == pytest.approx(own, rel=0.1)
+
+
+def test_a_dose_series_on_a_plate_is_reported_and_stored(result):
+    treated = [("drug 0 uM", "0 uM"), ("drug 100 nM", "100 nM"), ("drug 1 uM", "1 uM"), ("drug 10 uM", "10 uM")]
+    wells = [
+        well.model_copy(update={"name": name, "place": Place("", name), "condition": condition, "dose": dose})
+        for column, (condition, dose) in enumerate(treated, 1)
+        for name, well in zip((f"A{column}", f"B{column}"), result.replicates)
+    ]
+    outcomes = [*wells, Failure(name="C1", reason="empty")]
+    failed = wells[0].model_copy(update={"name": "C1", "place": Place("", "C1")})
+    found = Result.of([*wells, failed], outcomes, Settings.build({"hypothesis.G": "r*(1 - u/1800)"}), "cells.csv")
+    assert [pooled.dose for pooled in found.pooled] == [0, 0.1, 1, 10]
+    assert [(own.condition, own.law, own.responds) for own in found.dose_response] == [
+        ("drug", law, False) for law in "DG"
+    ]
+    assert [(well.row, well.column) for well in found.plates[0].wells if well.failed] == [(2, 0)]
+    write_report(found, [dict.fromkeys(WELL_FIGURES, "")] * len(wells), Path("out"))
+    page = Path("out/report.html").read_text("utf-8")
+    assert all(words in page for words in ("no response within", "plate_1.svg", "Your hypothesis", "Bonferroni"))
+    assert cellpde.load("out").model_dump_json() == found.model_dump_json()
 
 
 def test_saving_and_loading_change_nothing(result):

@@ -35,6 +35,7 @@ class Data(Section):
     bin_size: Positive | None = None
     columns: str | None = None  # role=header,...
     outline: str | None = None  # rectangle, circle or an image of where cells can be; by default it is found
+    plate_map: str | None = None  # a file with each well's condition and dose
 
 
 class Evidence(Section):
@@ -99,6 +100,13 @@ class Symbolic(Section):
         return size
 
 
+class Hypothesis(Section):
+    """The user's own forms, in u; any other name is a constant to fit."""
+
+    D: str | None = None
+    G: str | None = None
+
+
 class Tracking(Section):
     enabled: bool = True
     uri: str | None = None  # by default MLFLOW_TRACKING_URI, or else SQLite under ./mlruns
@@ -140,6 +148,7 @@ class Settings(Section):
     loss: Loss = Loss()
     trainer: Trainer = Trainer()
     symbolic: Symbolic = Symbolic()
+    hypothesis: Hypothesis = Hypothesis()
     tracking: Tracking = Tracking()
     compute: Compute = Compute()
     study: Study = Study()

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cellpde.analysis.record import Findings, Laws, Replicate
+from cellpde.analysis.layout import SHAPES
+from cellpde.analysis.record import DoseResponse, Findings, GrowthInhibition, Laws, Pooled, Replicate
 from cellpde.errors import CellpdeError
 from cellpde.symbolic.expressions import DENSITY, parse
 
@@ -18,6 +19,14 @@ def damage(result: Findings) -> Iterator[str]:
     yield from (f"it has no {name}" for name, present in parts.items() if not present)
     for entry in (*result.replicates, *result.pooled):
         yield from (f"in {entry.name!r}, {fault}" for fault in _faults(entry))
+    series: list[DoseResponse | GrowthInhibition] = [*result.dose_response, *result.growth_inhibition]
+    for curve in filter(None, (curve for own in series for curve in (own.points, own.curve))):
+        if not all(_fits(array, (curve.doses.size,)) for _, array in curve):
+            yield "a dose curve has the wrong length"
+    for plate in result.plates:
+        inside = all(0 <= well.row < plate.rows and 0 <= well.column < plate.columns for well in plate.wells)
+        if (plate.rows, plate.columns) not in SHAPES or not inside:
+            yield "a plate has the wrong shape"
 
 
 def _faults(entry: Laws) -> Iterator[str]:
@@ -35,6 +44,15 @@ def _faults(entry: Laws) -> Iterator[str]:
     if isinstance(entry, Replicate):
         shapes |= _shapes(entry)
         numbers |= {"t": entry.t, "rate_factor": entry.rate_factor, "draws": entry.draws.laws}
+        if own := entry.likelihood:
+            vectors = {"vector": own.vector, "likeliest": own.likeliest}
+            matrices = {"information": own.information, "error": own.error}
+            shapes |= {name: (array, (own.vector.size,)) for name, array in vectors.items()}
+            shapes |= {name: (array, (own.vector.size,) * 2) for name, array in matrices.items()}
+            numbers |= vectors | matrices
+    if isinstance(entry, Pooled) and entry.draws:
+        shapes |= {"draws.u": (entry.draws.u, (None,)), "draws.laws": (entry.draws.laws, (2, None, entry.draws.u.size))}
+        numbers["draws"] = entry.draws.laws
     for name, (array, shape) in shapes.items():
         if array is not None and not _fits(array, shape):
             yield f"{name} has the wrong length"

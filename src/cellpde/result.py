@@ -7,14 +7,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from cellpde.analysis.pooling import by_condition, compare, pool, trusted
-from cellpde.analysis.predict import Prediction, predict
-from cellpde.analysis.record import FORMAT, Difference, Findings, Law, Pooled, Replicate
+from cellpde.analysis.experiment import conclusions
+from cellpde.analysis.predict import Prediction, predict, under
+from cellpde.analysis.record import FORMAT, Findings, Law, Pooled, Replicate
 from cellpde.config import Settings
 from cellpde.errors import CellpdeError
 from cellpde.integrity import damage
-from cellpde.io.conditions import choose_control
-from cellpde.io.table import natural
 from cellpde.io.well import Well
 from cellpde.output import staged
 from cellpde.provenance import combined_hash, git_commit
@@ -36,16 +34,11 @@ class Result(Findings):
     ) -> Self:
         """From each well's outcome."""
         replicates, failed = succeeded(outcomes), [own for own in outcomes if isinstance(own, Failure)]
-        found = by_condition(replicates)
-        groups = {condition: trusted(found[condition]) for condition in sorted(found, key=natural)}
-        differences, notes = _against_control(groups, [well.condition for well in wells], settings.control)
         return cls(
             format=FORMAT,
             replicates=replicates,
-            pooled=[pool(group) for group in groups.values()],
-            differences=differences,
             failed=failed,
-            notes=notes,
+            **conclusions(wells, replicates, settings),
             settings=settings.of_method(),
             provenance={
                 "data": source,
@@ -105,7 +98,7 @@ class Result(Findings):
         return self.pooled[0]
 
     def table(self, name: str = "equations") -> "pd.DataFrame":
-        """One of equations, constants, candidates, curves, counts, checks and differences."""
+        """One of equations, constants, candidates, curves, counts, checks, differences, doses and hypotheses."""
         return _choose(TABLES, name, "table")(self)
 
     def figure(self, name: str = "laws", replicate: str | int | None = None) -> "Figure":
@@ -116,9 +109,19 @@ class Result(Findings):
             return overview(self)
         return _choose(WELL_FIGURES, name, "figure")(self[replicate or 0])
 
-    def predict(self, hours: float, replicate: str | int = 0, frame: int = -1) -> Prediction:
-        """Solve a replicate's laws forward from one of its frames."""
-        return predict(self[replicate], hours, frame)
+    def predict(
+        self, hours: float, replicate: str | int | None = None, frame: int = -1, condition: str | None = None
+    ) -> Prediction:
+        """Solve forward from a replicate's frame: with its own laws, or with those of a `condition`."""
+        return predict(self.starts(replicate, condition)[0], hours, frame)
+
+    def starts(self, replicate: str | int | None, condition: str | None) -> list[Replicate]:
+        """The replicate, else the condition's, else all; each with the laws by which it is to be solved."""
+        wells = self.replicates if replicate is None else [self[replicate]]
+        if condition is None:
+            return wells
+        pooled = _choose({own.name: own for own in self.pooled}, condition, "condition")
+        return [under(pooled, well) for well in wells if replicate is not None or well.name in pooled.replicates]
 
     def __str__(self) -> str:
         return summary(self)
@@ -129,20 +132,6 @@ class Result(Findings):
         from cellpde.report.page import notebook_view
 
         return notebook_view(self)
-
-
-def _against_control(
-    groups: dict[str, list[Replicate]], conditions: list[str], named: str | None
-) -> tuple[list[Difference], list[str]]:
-    """The differences, or a note on why there are none. The control is chosen from all `conditions`, failed or not."""
-    try:
-        control = choose_control(conditions, named)
-    except CellpdeError as unclear:
-        return [], [f"No conditions are compared: {unclear}."]
-    if control not in groups:
-        return [], [f"No conditions are compared: every well of the control, {control!r}, failed."]
-    others = [group for condition, group in groups.items() if condition != control]
-    return [compare(group, groups[control], law) for group in others for law in ("D", "G")], []
 
 
 def _choose(options: dict[str, Any], name: str, kind: str) -> Any:

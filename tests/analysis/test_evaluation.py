@@ -2,15 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import stats
+import sympy
 
 from cellpde import CellpdeError
-from cellpde.analysis.pooling import Mean, compare, pool
 from cellpde.analysis.predict import predict
-from cellpde.analysis.record import Draws
 from cellpde.config import Settings
 from cellpde.io.well import Well
 from cellpde.simulation.scenario import Scenario
+from cellpde.symbolic.expressions import evaluator, parse
 from cellpde.workflow.steps import analyse
 
 SETTINGS = Settings.build({"symbolic": {"searches": 1, "iterations": 2}})
@@ -31,16 +30,15 @@ def well(whole):
     return learn(whole.first(12))
 
 
-def variants(well, condition, factors):
-    """Wells whose D is this one's times each factor."""
-    draws = (Draws(u=well.draws.u, laws=well.draws.laws * [[[factor]], [[1]]]) for factor in factors)
-    return [well.model_copy(update={"condition": condition, "draws": own}) for own in draws]
-
-
 def test_known_forms_are_named_and_their_constants_are_right(well):
     assert (well.D.form, well.G.form) == ("constant", "logistic")
     found = {constant.name: constant for constant in well.D.constants + well.G.constants}
-    for name, truth in {"diffusivity": 0.012, "rate": 1.4, "carrying capacity": 1800, "doubling time": 0.495}.items():
+    for name, truth in {
+        "diffusivity": 0.012,
+        "rate": 1.4,
+        "carrying capacity": 1800,
+        "uncrowded doubling time": 0.495,
+    }.items():
         assert found[name].lower < found[name].value < found[name].upper
         assert found[name].value == pytest.approx(truth, rel=0.15)
     assert len(well.D.candidates) > 1
@@ -91,23 +89,14 @@ def test_a_prediction_covers_the_counts_that_came(well, whole):
     assert (counts["upper"] < 1.25 * counts["lower"]).all()
 
 
-def test_wells_without_error_of_their_own_pool_as_in_a_t_test():
-    values = np.array([1.0, 2.5, 0.3, 1.9])
-    mean = Mean.of([np.full(10, value) for value in values])
-    assert (mean.value, mean.error, mean.freedom) == pytest.approx((values.mean(), stats.sem(values), 3))
+def test_the_first_doubling_time_is_that_of_the_counts(well):
+    first, counts = well.G.constants[0], well.counts.data
+    assert first.name.startswith("doubling time at")
+    assert first.value == pytest.approx(np.ptp(well.t) / np.log2(counts[-1] / counts[0]), rel=0.1)
 
 
-def test_the_pooled_band_widens_as_wells_disagree(well):
-    alike, unlike = (pool(variants(well, "", factors)).D for factors in ([1, 1, 1], [0.5, 1, 2]))
-    np.testing.assert_allclose(unlike.mean, alike.mean, rtol=1e-3)
-    assert unlike(1000) == pytest.approx(alike(1000), rel=0.05)
-    assert unlike.constants[0].upper > 1.3 * alike.constants[0].upper
-    assert (unlike.upper - unlike.lower > 2 * (alike.upper - alike.lower)).all()
-
-
-def test_a_drug_that_slows_movement_is_told_from_one_that_slows_division(well):
-    control, drug = variants(well, "control", [0.9, 1, 1.1, 1]), variants(well, "drug", [0.45, 0.5, 0.55, 0.5])
-    movement, division = compare(drug, control, "D"), compare(drug, control, "G")
-    assert movement.differs and not division.differs
-    assert movement.lower < 0.5 < movement.upper < 1
-    assert "Cannot compare" in compare(drug[:1], control, "D").statement
+def test_the_printed_lag_is_the_rate_factor():
+    slow = learn(replace(CONSTANT, lag_hours=12).simulate())
+    printed = evaluator(parse(slow.lag), sympy.Symbol("t"))(slow.t)
+    assert slow.rate_factor[0] < 0.7
+    np.testing.assert_allclose(printed, slow.rate_factor, atol=0.01)

@@ -39,7 +39,7 @@ def test_a_clear_control_in_any_order(names):
     "names",
     [
         ("a", "b"),
-        ("8000", "10000"),
+        ("line 8", "line 10"),
         ("DMSO", "untreated", "drug"),
         ("drug in DMSO", "other drug"),
         ("A 0", "B 0", "A 1"),

@@ -1,10 +1,11 @@
 """Everything that is said of one well."""
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 from cellpde.analysis.check import check_model, solve_well
-from cellpde.analysis.record import Counts, Draws, Maps, Replicate
-from cellpde.analysis.verdicts import law_of, refuted, verdicts
+from cellpde.analysis.record import Counts, Draws, Maps, Replicate, rms
+from cellpde.analysis.verdicts import law_of, refuted, verdicts, with_doubling
 from cellpde.estimate.bands import draws_about
 from cellpde.estimate.record import Estimate
 from cellpde.io.inspection import notes
@@ -41,7 +42,7 @@ def evaluate(well: Well, estimate: Estimate, equations: Equations) -> Replicate:
         u_max=well.u_max,
         u=u,
         D=law_of(D, equations.D, truth[0]),
-        G=law_of(G, equations.G, truth[1]),
+        G=with_doubling(law_of(G, equations.G, truth[1]), u, lived := _lived(well)),
         rate_factor=estimate.rate_factor,
         counts=Counts(
             data=well.count(well.u).round(6),
@@ -60,7 +61,32 @@ def evaluate(well: Well, estimate: Estimate, equations: Equations) -> Replicate:
         outline=well.outline,
         radial=well.radial,
         motion=estimate.motion,
+        place=well.place,
+        dose=well.dose,
+        lived=lived,
+        lag=_lag(well.t, estimate.rate_factor),
+        likelihood=estimate.evidence.likelihood if estimate.evidence and estimate.by_likelihood else None,
     )
+
+
+def _lived(well: Well) -> float:
+    """Lloyd's mean crowding, the density of other cells in a cell's bin, averaged over time."""
+    u = np.nan_to_num(well.u).clip(0)
+    crowding = well.count(u * (u - bool(well.cells) / well.spacing.prod()).clip(0)) / np.maximum(well.count(u), 1e-300)
+    return float(np.trapezoid(crowding, well.t) / np.ptp(well.t))
+
+
+def _lag(t: np.ndarray, factor: np.ndarray) -> str:
+    """The rate factor as 1 - depth·exp(-((t - t₀)/length)²)."""
+    if (depth := 1 - factor[0]) <= 0:
+        return ""
+
+    def misfit(share: float) -> float:
+        return rms(1 - depth * np.exp(-(((t - t[0]) / np.ptp(t) / share) ** 2)) - factor)
+
+    length = np.ptp(t) * minimize_scalar(misfit, bounds=(0.01, 0.5)).x
+    since = f"(t {'-' if t[0] > 0 else '+'} {abs(t[0]):.6g})" if t[0] else "t"
+    return f"1 - {depth:.3g}*exp(-({since}/{length:.3g})**2)"
 
 
 def _maps(well: Well, fit: np.ndarray, forecast: np.ndarray) -> Maps:

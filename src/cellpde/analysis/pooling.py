@@ -1,41 +1,21 @@
-"""One law for each condition, and the differences between conditions. Wells are the units of replication."""
+"""One law for each condition: which wells enter, and what is said of their joint fit."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
-from cellpde.analysis.record import UNITS, Z90, Difference, Law, Pooled, Replicate, rms
-from cellpde.analysis.verdicts import Verdict, law_of
-from cellpde.symbolic import known
-from cellpde.symbolic.record import ClosedForm
-from cellpde.symbolic.selection import Judge, simplest
+from cellpde.analysis.evaluate import DRAW_DENSITIES, DRAWS
+from cellpde.analysis.hypothesis import put_to_test
+from cellpde.analysis.joint import Joint
+from cellpde.analysis.nesting import Condition, Site
+from cellpde.analysis.record import QUANTILES, Draws, Law, Pooled, Replicate, rms
+from cellpde.analysis.verdicts import NOTHING, Verdict, informs, law_of, of_diffusion, of_growth, with_doubling
+from cellpde.estimate.record import WellLikelihood
+from cellpde.likelihood.unknowns import SIZE, splines
+from cellpde.records import rounded
 
-SHARED = 0.5  # the share of a well's own error that is the method's, so that more wells do not average it away
-DISTORTION = 0.15  # of a difference: the method's own error differs between laws, so it does not cancel whole
-SIGNIFICANT = 0.01
-FORM_SLACK = 0.03  # of its size: a pooled closed form may miss the curve by this, however narrow the band
-LINEAR = 0.15  # the largest spread of log D that is treated as linear
-Name = Literal["D", "G"]
-
-
-class Mean(NamedTuple):
-    value: np.ndarray
-    error: np.ndarray  # standard
-    freedom: int
-
-    @classmethod
-    def of(cls, draws: Sequence[np.ndarray]) -> "Mean":
-        """The random-effects mean of each well's draws: DerSimonian-Laird weights and Hartung-Knapp errors."""
-        y, freedom = np.array([np.median(own, 0) for own in draws]), len(draws) - 1
-        within = np.array([own.var(0) for own in draws]) + (1e-3 * rms(y)) ** 2 + 1e-300
-        w = 1 / within
-        scatter = (w * (y - np.average(y, 0, w)) ** 2).sum(0)
-        w = 1 / (within + np.maximum(scatter - freedom, 0) / (w.sum(0) - (w * w).sum(0) / w.sum(0)))
-        value = np.average(y, 0, w)
-        least = (Z90 / stdtrit(freedom, 0.95)) ** 2  # wells that agree by luck prove no more than their own bands
-        return cls(value, np.sqrt(np.maximum((w * (y - value) ** 2).sum(0) / freedom, least) / w.sum(0)), freedom)
+ONE_WELL = "One well cannot show how wells vary."
+LEAST_SPREAD = 0.03  # of a law's size: splits that agree more closely than this share their error
 
 
 def by_condition(replicates: Sequence[Replicate]) -> dict[str, list[Replicate]]:
@@ -51,102 +31,95 @@ def trusted(wells: list[Replicate]) -> list[Replicate]:
     return passed if 2 * len(passed) > len(wells) else wells
 
 
-def pool(wells: Sequence[Replicate]) -> Pooled:
+def site_of(well: Replicate) -> Site:
+    return Site(well.name, well.place, well.likelihood or _stand_in(well), (well.u[0], well.u[-1]))
+
+
+def _stand_in(well: Replicate) -> WellLikelihood:
+    """For laws that rest on no likelihood: each curve, give or take the spread of its draws, counted as one figure."""
+    basis, draws = splines(well.u / well.u[-1]), well.draws.at(well.u)
+    information, fitted = np.zeros((2, SIZE, 2, SIZE)), []
+    for k, law in enumerate(well.laws.values()):
+        variance = draws[k].var(0).mean() + (LEAST_SPREAD * rms(law.mean) + 1e-9) ** 2
+        information[k, :, k] = basis.T @ basis / len(basis) / variance
+        fitted.append(np.linalg.lstsq(basis, law.mean)[0])
+    matrix = information.reshape(2 * SIZE, -1)
+    return WellLikelihood(
+        top=well.u[-1],
+        information=matrix,
+        vector=matrix @ np.concatenate(fitted),
+        error=0 * matrix,
+        likeliest=np.concatenate([fitted[0].clip(LEAST_SPREAD * rms(well.D.mean) + 1e-12), fitted[1]]),
+        pace=rms(well.G.mean) + 1e-9,
+    )
+
+
+def telling(wells: Sequence[Replicate], name: str) -> bool:
+    """Whether most wells say something of this law, however little."""
+    return 2 * sum(informs(well.laws[name]) for well in wells) > len(wells)
+
+
+def pool(wells: Sequence[Replicate], condition: Condition, hypotheses: dict[str, str], seed: int = 0) -> Pooled:
     """The typical well of one condition, over the typical supported range."""
-    u = np.median([well.u for well in wells], 0)
-    D, G = (_pooled_law(wells, name, u) for name in ("D", "G"))
-    condition, names = wells[0].condition, [well.name for well in wells]
-    return Pooled(name=condition or "all wells", condition=condition, replicates=names, u=u, D=D, G=G)
-
-
-def _draws(wells: Sequence[Replicate], name: str, u: np.ndarray) -> list[np.ndarray]:
-    """Of log D or of G."""
-    return [np.log(well.draws.at(u)[0].clip(1e-300)) if name == "D" else well.draws.at(u)[1] for well in wells]
-
-
-def _telling(wells: Sequence[Replicate], name: str) -> bool:
-    return 2 * sum(not well.laws[name].bound for well in wells) > len(wells)
-
-
-def _pooled_law(wells: Sequence[Replicate], name: str, u: np.ndarray) -> Law:
-    laws = [well.laws[name] for well in wells]
+    u, joint, first = np.median([well.u for well in wells], 0), Joint(condition, seed), wells[0]
+    lived = float(np.median([well.lived or well.u.mean() for well in wells]))
     if len(wells) == 1:
-        return laws[0].model_copy(update={"reason": f"{laws[0].reason} One well cannot show how wells vary."})
-    back = np.exp if name == "D" else np.asarray
-    draws = _draws(wells, name, u)
-    mean, shared = Mean.of(draws), SHARED * np.median([own.std(0) for own in draws], 0)
-    half = np.hypot(stdtrit(mean.freedom, 0.95) * mean.error, Z90 * shared)
-    count = sum(law.identified for law in laws)
-    verdict: Verdict = {
-        "mean": back(mean.value),
-        "lower": back(mean.value - half),
-        "upper": back(mean.value + half),
-        "identified": 2 * count > len(laws),
-        "reason": f"{count} of {len(laws)} wells identify it. The band includes how they vary.",
-        "advice": "" if 2 * count > len(laws) else next(law.advice for law in laws if law.advice),
-    }
-    if not _telling(wells, name):
-        lower = np.min([np.interp(u, well.u, law.lower) for well, law in zip(wells, laws)], 0)
-        upper = np.max([np.interp(u, well.u, law.upper) for well, law in zip(wells, laws)], 0)
-        widest = max((law for law in laws if law.bound), key=lambda law: law.upper.max())
-        verdict |= {"lower": np.minimum(lower, verdict["mean"]), "upper": np.maximum(upper, verdict["mean"])}
-        verdict["bound"] = widest.bound
-    elif not verdict["identified"]:
-        verdict["bound"] = f"between {verdict['lower'].min():.2g} and {verdict['upper'].max():.2g} {UNITS[name]}"
+        laws = {name: law.model_copy(update={"reason": f"{law.reason} {ONE_WELL}"}) for name, law in first.laws.items()}
+        draws = first.draws
+    else:
+        laws = {name: _pooled_law(wells, joint, name, u, lived) for name in ("D", "G")}
+        few = np.linspace(0, condition.top, DRAW_DENSITIES)
+        draws = Draws(u=few, laws=rounded(joint.of_new_wells(few, DRAWS), 5))
+    return Pooled(
+        name=first.condition or "all wells",
+        condition=first.condition,
+        replicates=[well.name for well in wells],
+        replication=condition.replication,
+        u=u,
+        D=laws["D"],
+        G=laws["G"],
+        draws=draws,
+        hypotheses=[put_to_test(text, name, joint, laws[name]) for name, text in hypotheses.items()],
+    )
 
-    nodes = np.linspace(0, len(u) - 1, 12).astype(int)
-    deviations = np.concatenate([own[:, nodes] for own in draws]) - mean.value[nodes]
-    u_max = max(well.u_max for well in wells)
-    closed = _closed_form(name, u[nodes], back(mean.value[nodes]), half[nodes] / Z90, deviations, u_max)
+
+def _pooled_law(wells: Sequence[Replicate], joint: Joint, name: str, u: np.ndarray, lived: float) -> Law:
+    laws, condition = [well.laws[name] for well in wells], joint.condition
+    band: Verdict = dict(zip(("lower", "mean", "upper"), np.quantile(joint.at(u)[1 + "DG".index(name)], QUANTILES, 0)))
+    if not telling(wells, name):
+        verdict = band | _envelope(wells, name, u, band["mean"])
+    else:
+        span = float(np.median([np.ptp(well.t) for well in wells]))
+        width = np.interp(lived, u, band["upper"] - band["lower"])
+        verdict = of_diffusion(band, u) if name == "D" else of_growth(band, width, span)
+        varied = "The band includes how they vary." if condition.wells > 1 else ONE_WELL
+        verdict["reason"] += f" It is fitted jointly to {condition.replication}. {varied}"
+        if not all(well.likelihood for well in wells) and 2 * sum(law.identified for law in laws) <= len(laws):
+            doubted = next(law for law in laws if not law.identified)
+            verdict |= {"identified": False, "reason": doubted.reason, "advice": doubted.advice}
+    closed = joint.closed_form(name, max(well.u_max for well in wells))
     truths = [np.interp(u, well.u, law.truth) for well, law in zip(wells, laws) if law.truth is not None]
-    return law_of(verdict, closed, _inside(wells, u, truths) if len(truths) == len(wells) else None)
+    law = law_of(verdict, closed, _inside(wells, u, truths) if len(truths) == len(wells) else None)
+    return with_doubling(law, u, lived) if name == "G" else law
+
+
+def _envelope(wells: Sequence[Replicate], name: str, u: np.ndarray, mean: np.ndarray) -> Verdict:
+    """Where most wells are blind to a law or fail their checks, more of them mend nothing: the widest bound stands."""
+    laws = [well.laws[name] for well in wells]
+    lower = np.min([np.interp(u, well.u, law.lower) for well, law in zip(wells, laws)], 0)
+    upper = np.max([np.interp(u, well.u, law.upper) for well, law in zip(wells, laws)], 0)
+    silent = [law for law in laws if not informs(law)]
+    widest = max(silent, key=lambda law: (law.bound == NOTHING, law.upper.max()))
+    return {
+        "lower": np.minimum(lower, mean),
+        "upper": np.maximum(upper, mean),
+        "identified": False,
+        "reason": f"In {len(silent)} of {len(laws)} wells it cannot be measured. {widest.reason}",
+        "advice": widest.advice,
+        "bound": widest.bound,
+    }
 
 
 def _inside(wells: Sequence[Replicate], u: np.ndarray, curves: list[np.ndarray]) -> np.ndarray:
     """The mean of the wells' curves, each over its own range only."""
     return np.average(curves, 0, [1e-9 + ((well.u[0] <= u) & (u <= well.u[-1])) for well in wells])
-
-
-def _closed_form(
-    name: str, u: np.ndarray, centre: np.ndarray, spread: np.ndarray, deviations: np.ndarray, u_max: float
-) -> ClosedForm:
-    """The simplest known form within the `spread` about the `centre`, whose errors go together as the wells' do."""
-    errors = deviations * spread / (np.sqrt(np.mean(deviations**2, 0)) + 1e-300)
-    draws = centre * np.exp(errors) if name == "D" else centre + errors
-    if name == "D":  # its spread is a factor; taken as linear, a wide one would let a form shrink to nothing
-        errors = errors * centre * np.minimum(1, LINEAR / spread)
-    covariance = errors.T @ errors / len(errors) + (FORM_SLACK * rms(centre) + 1e-12) ** 2 * np.eye(len(u))
-    root = np.linalg.inv(np.linalg.cholesky(covariance))
-    return simplest(Judge(u, centre, draws, root, np.ones(len(u)), u_max, name == "D"), known.FORMS[name], [])
-
-
-def compare(wells: Sequence[Replicate], controls: Sequence[Replicate], name: Name) -> Difference:
-    groups, what = (wells, controls), "movement" if name == "D" else "net growth"
-
-    def difference(statement: str, **figures: float | bool) -> Difference:
-        names = {"condition": wells[0].condition, "control": controls[0].condition, "law": name}
-        return Difference.model_validate(names | figures | {"statement": statement})
-
-    ranges = np.array([np.median([well.u[[0, -1]] for well in group], 0) for group in groups])
-    low, high = ranges[:, 0].max(), ranges[:, 1].min()
-    if low >= high:
-        return difference(f"Cannot compare {what}: the two conditions share no range of densities.")
-    if not all(_telling(group, name) for group in groups):
-        return difference(f"Cannot compare {what}: most wells of a condition do not identify {name}.")
-    draws = [[own.mean(1) for own in _draws(group, name, np.linspace(low, high, 20))] for group in groups]
-    if min(map(len, groups)) == 1:
-        return difference(f"Cannot compare {what}: with one well, a difference could be that between any two wells.")
-
-    treated, control = map(Mean.of, draws)
-    change, error = float(treated.value - control.value), float(np.hypot(treated.error, control.error))
-    freedom = error**4 / sum(mean.error**4 / mean.freedom for mean in (treated, control))  # Welch's
-    p_value = float(2 * stdtr(freedom, -abs(change) / error))
-    ends = change + np.hypot(stdtrit(freedom, 0.95) * error, Z90 * DISTORTION * change) * np.array([0, -1, 1])
-    estimate, lower, upper = np.exp(ends) if name == "D" else ends
-    size = f"D is {estimate:.2f} times the control's ({lower:.2f} to {upper:.2f})"
-    if name == "G":
-        size = f"G differs by {estimate:+.2g} {UNITS['G']} ({lower:+.2g} to {upper:+.2g})"
-    differs = p_value < SIGNIFICANT
-    finding = f"{'Slower' if change < 0 else 'Faster'} {what}" if differs else f"No clear difference in {what}"
-    statement = f"{finding}: {size}, p = {p_value:.1g}."
-    return difference(statement, estimate=estimate, lower=lower, upper=upper, p_value=p_value, differs=differs)

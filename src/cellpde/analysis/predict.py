@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from cellpde.analysis.record import QUANTILES, Z90, Replicate
+from cellpde.analysis.record import QUANTILES, Z90, Pooled, Replicate
 from cellpde.errors import CellpdeError
 from cellpde.io.well import Well
 from cellpde.likelihood.frames import Frames
@@ -25,6 +25,13 @@ class Prediction:
     counts: pd.DataFrame  # t in days, and the cells with their 90% band
     u: np.ndarray  # [x, y, t], cells/mm²
     notes: list[str]
+
+
+def under(pooled: Pooled, well: Replicate) -> Replicate:
+    """The well with a condition's laws in place of its own."""
+    if not pooled.draws:
+        raise CellpdeError("this result is from an earlier cellpde; fit the data again to predict with a condition")
+    return well.model_copy(update={"u": pooled.u, "D": pooled.D, "G": pooled.G, "draws": pooled.draws})
 
 
 def predict(replicate: Replicate, hours: float, frame: int = -1, start: Well | None = None) -> Prediction:

@@ -1,19 +1,22 @@
 """The parts of a result. Everything is in mm, days and cells/mm², and every interval holds 90%."""
 
-from typing import Any, Final, Literal
+from typing import Any, Final, Literal, Self
 
 import numpy as np
 import sympy as sp
 
 from cellpde.binn.record import Ensemble
 from cellpde.errors import CellpdeError
-from cellpde.estimate.record import Diagnostics
+from cellpde.estimate.record import Diagnostics, WellLikelihood
 from cellpde.io.outline.record import Outline
+from cellpde.io.place import Place
 from cellpde.likelihood.tracks.record import Motion
 from cellpde.records import Array, Failure, Record
 from cellpde.symbolic import expressions
 from cellpde.symbolic.record import Candidate, Constant
 
+LawName = Literal["D", "G"]
+ASPECTS: dict[LawName, str] = {"D": "movement", "G": "net growth"}
 UNITS = {"D": "mm²/day", "G": "1/day"}
 QUANTILES = (0.05, 0.5, 0.95)
 Z90 = 1.645  # standard deviations to either end of a 90% interval
@@ -135,6 +138,11 @@ class Replicate(Laws):
     outline: Outline | None = None  # where cells can be; None for all of the field
     radial: bool = False  # the maps' x is the distance from a centre
     motion: Motion | None = None  # of single cells, where there are tracks
+    place: Place = Place()
+    dose: str = ""  # as in "10 uM"
+    lived: float | None = None  # the density about a typical cell, averaged over the frames
+    lag: str = ""  # the rate factor as SymPy text in t, days on the data's clock; empty without a lag
+    likelihood: WellLikelihood | None = None  # for the joint fit, where the laws rest on one
 
     @property
     def warnings(self) -> list[str]:
@@ -143,22 +151,114 @@ class Replicate(Laws):
         return [f"{kind}: {'; '.join(problems)}." for kind, problems in kinds.items() if problems]
 
 
+class Hypothesis(Record):
+    """The user's own form of a law, fitted to one condition."""
+
+    law: LawName
+    given: str
+    expression: str = ""  # with its constants fitted; empty if it is ruled out, or could not be tested
+    constants: list[Constant] = []
+    p_value: float | None = None  # of its lack of fit
+    rejected: bool = False
+    statement: str
+
+
 class Pooled(Laws):
     replicates: list[str]
+    replication: str = ""  # as in "6 sites in 3 wells"
+    dose: float | None = None
+    dose_unit: str = ""
+    draws: Draws | None = None  # of the laws of a further well
+    hypotheses: list[Hypothesis] = []
 
 
 class Difference(Record):
-    """A condition against the control, averaged over the densities that both reach: a ratio of D, a difference of G."""
+    """A condition against its control at matched density: a ratio of D, a difference of G.
+
+    The intervals of a result hold 90% together, and `differs` says that this one excludes no effect.
+    """
 
     condition: str
     control: str
-    law: Literal["D", "G"]
+    law: LawName
     estimate: float | None = None
     lower: float | None = None
     upper: float | None = None
-    p_value: float | None = None
+    p_value: float | None = None  # allowing for the number of comparisons
     differs: bool = False
+    densities: tuple[float, float] | None = None  # that both conditions reach
     statement: str
+
+
+class Figure90(Record):
+    """A median with its 90% interval, whose end is None where it is open."""
+
+    value: float
+    lower: float | None
+    upper: float | None
+
+    @classmethod
+    def of(cls, draws: np.ndarray) -> Self:
+        lower, value, upper = np.quantile(draws, QUANTILES, method="nearest").tolist()
+        return cls(value=value, lower=lower, upper=upper if np.isfinite(upper) else None)
+
+
+class DoseCurve(Record):
+    doses: Array
+    mean: Array
+    lower: Array
+    upper: Array
+
+    @classmethod
+    def about(cls, doses: np.ndarray, mean: np.ndarray, half_width: np.ndarray) -> Self:
+        return cls(doses=doses, mean=mean, lower=mean - half_width, upper=mean + half_width)
+
+
+class DoseResponse(Record):
+    """The Hill curve of one treatment's ratio of D, or change in G."""
+
+    condition: str  # the treatment, without a dose
+    control: str
+    law: LawName
+    unit: str
+    responds: bool = False
+    identified: bool = False  # the doses bracket its EC50; only then are the next three given
+    ec50: Figure90 | None = None
+    maximal: Figure90 | None = None  # the ratio or the change at full effect
+    slope: Figure90 | None = None
+    points: DoseCurve | None = None
+    curve: DoseCurve | None = None
+    statement: str
+
+
+class GrowthInhibition(Record):
+    """GR of one treatment, from the counts: 1 is no effect, 0 no net growth, and below that cells are lost."""
+
+    condition: str
+    unit: str
+    gr50: Figure90 | None = None
+    gr_max: Figure90 | None = None  # GR at the highest dose
+    points: DoseCurve | None = None
+    curve: DoseCurve | None = None
+    statement: str
+
+
+class PlateWell(Record):
+    row: int
+    column: int
+    edge: bool
+    condition: str
+    failed: bool  # its fit, or its checks
+    values: dict[str, float]  # the laws that it identifies at the plate's density
+
+
+class Plate(Record):
+    name: str
+    rows: int
+    columns: int
+    density: float
+    wells: list[PlateWell]
+    edge_effects: dict[str, str]  # in words, by law, where there is one
 
 
 class Findings(Record):
@@ -168,6 +268,9 @@ class Findings(Record):
     replicates: list[Replicate]
     pooled: list[Pooled]
     differences: list[Difference]
+    dose_response: list[DoseResponse] = []
+    growth_inhibition: list[GrowthInhibition] = []
+    plates: list[Plate] = []
     failed: list[Failure]
     notes: list[str] = []  # on the whole experiment
     settings: dict[str, Any]

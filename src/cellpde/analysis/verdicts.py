@@ -9,7 +9,7 @@ from cellpde.estimate.bands import draws_about
 from cellpde.estimate.record import Estimate
 from cellpde.io.well import Well
 from cellpde.records import rounded
-from cellpde.symbolic.record import ClosedForm
+from cellpde.symbolic.record import ClosedForm, Constant
 
 WIDEST = 0.6  # the half-width of an identified law's band, over the law's RMS size
 AGREEMENT = 0.25  # how far, in the same measure, a curve may lie outside the band that confirms it
@@ -45,7 +45,7 @@ def _by_likelihood(estimate: Estimate, well: Well) -> tuple:
     occupied = well.u[well.u > 0]
     widths = np.interp(occupied, u, growth["upper"] - growth["lower"])
     typical = np.quantile(widths, 0.5, weights=occupied, method="inverted_cdf")
-    growth = _by_width(growth, "G", typical / 2 / max(rms(growth["mean"]), NO_GROWTH / np.ptp(well.t)), SHARPER_G)
+    growth = of_growth(growth, typical, np.ptp(well.t))
     fastest = evidence.fastest_diffusion
     if not evidence.memory:
         return diffusion | {
@@ -73,6 +73,15 @@ def _by_likelihood(estimate: Estimate, well: Well) -> tuple:
             "advice": "Check that the frames differ, or follow the cells for longer.",
             "bound": f"below {least:.2g} {UNITS['D']}",
         }, growth
+    return of_diffusion(diffusion, u), growth
+
+
+def of_growth(band: Verdict, width: float, span: float) -> Verdict:
+    """By the band's `width` where cells live, in an experiment of `span` days."""
+    return _by_width(band, "G", width / 2 / max(rms(band["mean"]), NO_GROWTH / span), SHARPER_G)
+
+
+def of_diffusion(diffusion: Verdict, u: np.ndarray) -> Verdict:
     width = np.mean(diffusion["upper"] - diffusion["lower"]) / 2 / rms(diffusion["mean"])
     diffusion = _by_width(diffusion, "D", width, SHARPER_D)
     if not diffusion["identified"]:
@@ -82,7 +91,12 @@ def _by_likelihood(estimate: Estimate, well: Well) -> tuple:
             diffusion["bound"] += f", and {lower[best]:.2g} to {upper[best]:.2g} at {u[best]:.0f} cells/mm²"
         else:
             diffusion["lower"] = np.zeros_like(u)
-    return diffusion, growth
+    return diffusion
+
+
+def informs(law: Law) -> bool:
+    """Whether a well says something of a law, so that more such wells would fix it."""
+    return not law.bound or law.advice in (SHARPER_D, SHARPER_G)
 
 
 def _by_width(band: Verdict, law: str, width: float, advice: str) -> Verdict:
@@ -142,3 +156,15 @@ def law_of(verdict: Verdict, closed: ClosedForm, truth: np.ndarray | None) -> La
         candidates=closed.candidates if cited else [],
         truth=None if truth is None else rounded(truth),
     )
+
+
+def with_doubling(growth: Law, u: np.ndarray, lived: float) -> Law:
+    """Led by the time in which cells double, or halve, at the density where they lived; if they clearly do."""
+    density = float(f"{np.clip(lived, u[0], u[-1]):.2g}")
+    rates = np.array([np.interp(density, u, curve) for curve in (growth.mean, growth.lower, growth.upper)])
+    if growth.bound or rates[1] <= 0 <= rates[2]:
+        return growth
+    value, *ends = np.log(2) / np.abs(rates)
+    name = f"{'doubling' if rates[0] > 0 else 'halving'} time at {density:.0f} cells/mm²"
+    time = Constant(name=name, unit="day", value=value, lower=min(ends), upper=max(ends))
+    return growth.model_copy(update={"constants": [time, *growth.constants]})

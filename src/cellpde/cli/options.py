@@ -20,6 +20,7 @@ DATA_OPTIONS = {
     "bin_size": ("LENGTH", "0.1 mm unless given; rounded down so that whole bins fill the field"),
     "columns": ("ROLE=HEADER,...", "for headers that are not recognised, such as x=Position,t=Time,ignore=Zone"),
     "outline": ("rectangle|circle|IMAGE", "where cells can be; found from the data unless given"),
+    "plate_map": ("FILE", "each well's condition and dose, as a list or as plate-shaped grids; CSV or Excel"),
 }
 
 

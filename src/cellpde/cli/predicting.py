@@ -16,6 +16,7 @@ def add_commands(commands: Any) -> None:
     own.add_argument("result", type=Path, metavar="RESULT", help="a folder that `fit` wrote")
     own.add_argument("--hours", type=float, default=24.0, help="how far ahead (24)")
     own.add_argument("--replicate", metavar="NAME", help="whose laws; by default each replicate's in turn")
+    own.add_argument("--condition", metavar="NAME", help="use this condition's pooled laws instead")
     own.add_argument("--frame", type=int, default=-1, help="the frame to start from, counted from 0 (the last)")
     own.add_argument("--start", metavar="DATA", help="start from other data, instead of the replicate's own")
     own.add_argument("--out", type=Path, metavar="FILE", help="also write the counts as CSV")
@@ -33,10 +34,12 @@ def predict(arguments: Namespace, settings: "Settings") -> None:
 
     check_new(arguments.out, arguments.overwrite)
     result = Result.load(arguments.result)
-    replicates = result.replicates if arguments.replicate is None else [result[arguments.replicate]]
+    replicates = result.starts(arguments.replicate, arguments.condition)
     starts: list[Any] = read_wells(arguments.start, settings.data) if arguments.start else [None]
+    if arguments.start and arguments.condition is not None:
+        replicates = replicates[:1]  # all have the same laws
     if arguments.start and len(replicates) > 1:
-        raise CellpdeError("--start needs --replicate, to say whose laws to use")
+        raise CellpdeError("--start needs --replicate or --condition, to say whose laws to use")
     tables = {}
     for replicate, start in ((replicate, start) for replicate in replicates for start in starts):
         prediction, name = predict(replicate, arguments.hours, arguments.frame, start), (start or replicate).name

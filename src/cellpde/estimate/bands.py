@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from cellpde.estimate.record import Estimate, Evidence, LawEvidence
+from cellpde.estimate.record import Estimate, Evidence, LawEvidence, WellLikelihood
 from cellpde.likelihood.linearise import Likelihood
 from cellpde.likelihood.priors import Shape
-from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, rate_factor, splines
+from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, LAWS, rate_factor, splines
 from cellpde.physics.laws import Curves
 
 DRAWS = 1000  # the ends of a 90% band are then steady to about 4% of its half-width
@@ -42,6 +42,20 @@ def evidence_of(likelihood: Likelihood, seed: int) -> Evidence:
         departures=likelihood.departures,
         early_rate_factor=rate_factor(likelihood.t, forecasting),
         laws=laws,
+        likelihood=laws_likelihood(likelihood),
+    )
+
+
+def laws_likelihood(likelihood: Likelihood) -> WellLikelihood:
+    whole = likelihood.whole
+    information, vector = whole.total.marginal(LAWS, *whole.peak.tangent)
+    return WellLikelihood(
+        top=likelihood.top,
+        information=information,
+        vector=vector,
+        error=whole.error[LAWS, LAWS],
+        likeliest=whole.peak.unknowns[LAWS],
+        pace=whole.prior.pace,
     )
 
 

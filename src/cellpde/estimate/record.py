@@ -23,6 +23,17 @@ class LawEvidence(Record):
     fisher_kpp: Array  # the same for a constant D and a linear G
 
 
+class WellLikelihood(Record):
+    """All that one field says of D and G, before any prior on them: a Gaussian in their spline coefficients."""
+
+    top: float  # the splines' highest density
+    information: Array  # Λ, with the lag and the other unknowns integrated out
+    vector: Array  # η
+    error: Array  # the covariance of the estimator's own error, which Λ and η include
+    likeliest: Array  # the coefficients, from this field alone
+    pace: float  # the size of G
+
+
 class Evidence(Record):
     top: float  # the splines' highest density
     memory: bool  # whether any pattern carries from one frame to the next
@@ -30,6 +41,7 @@ class Evidence(Record):
     departures: list[str]  # how the cells are seen to break the equation
     early_rate_factor: Array  # without the last frames
     laws: dict[str, LawEvidence]
+    likelihood: WellLikelihood | None = None  # for the joint fit
 
 
 class Estimate(Record):

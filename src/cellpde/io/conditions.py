@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from cellpde.errors import CellpdeError
 from cellpde.io.refusal import listing
-from cellpde.io.table import natural
+from cellpde.io.table import MOLAR, natural
 from cellpde.io.well import Well
 
 _CONTROL = re.compile(
@@ -15,6 +17,25 @@ _CONTROL = re.compile(
 )
 _FILLER = re.compile(r"[\d.]+|v|neg|negative|only|alone|cells")
 _AMOUNT = re.compile(r"[\d.]+|[pnuμm]?[mgl]")
+
+
+class Dose(NamedTuple):
+    treatment: str
+    amount: float
+
+
+def doses_of(written: dict[str, str]) -> tuple[dict[str, Dose], str]:
+    """From each condition's dose as text: those that are amounts in the commonest unit, or convert to it; and that."""
+    parts = {name: re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?(\D*)", dose) for name, dose in written.items()}
+    amounts = {name: (float(match[1]), match[2]) for name, match in parts.items() if match}
+    units = Counter(unit for amount, unit in amounts.values() if amount)
+    common, molar = max(units, key=units.__getitem__, default=""), MOLAR | dict.fromkeys(("uM", "µM", "μM"), 1.0)
+    factors = {unit: size / molar[common] for unit, size in molar.items()} if common in molar else {common: 1.0}
+    return {
+        name: Dose(name.removesuffix(written[name]).strip(), float(f"{amount * factors.get(unit, 0):.10g}"))
+        for name, (amount, unit) in amounts.items()
+        if unit in factors or not amount
+    }, common
 
 
 def dosed(condition: str, dose: str) -> str:
@@ -30,12 +51,14 @@ def with_doses(wells: list[Well]) -> list[Well]:
 
 
 def choose_control(conditions: Sequence[str], named: str | None) -> str:
-    """The named condition, the only one, or the only one whose name shows it to be untreated."""
+    """The named condition, the only one, the only one whose name shows it to be untreated, or the lowest number."""
     distinct = sorted(set(conditions), key=natural)
     if named is not None:
         if named not in distinct:
             raise CellpdeError(f"control={named}: there is no such condition; the data have {listing(distinct)}")
         return named
+    if all(re.fullmatch(r"[0-9]+(\.[0-9]+)?", name) for name in distinct):
+        return distinct[0]
     words = {name: _words(name) for name in distinct}
     shared = set.intersection(*map(set, words.values()))
     own = {name: [word for word in words[name] if word not in shared] for name in distinct}

@@ -59,7 +59,7 @@ def read_file(path: Path, options: Data, one_frame: bool = False) -> list[Table]
     if path.suffix.lower() == ".xml" or start.startswith((b"<?xml", b"<TrackMate")):
         with path.open("rb") as file:
             return [read_trackmate(path.stem, file, chosen)]
-    return [read_rows(path.stem, *read_delimited(_decode(path.read_bytes()), chosen))]
+    return [read_rows(path.stem, *read_delimited(decode(path.read_bytes()), chosen))]
 
 
 def read_frame(name: str, frame: pd.DataFrame, chosen: dict[str, str]) -> Table:
@@ -83,7 +83,7 @@ def check_unpacked_size(path: Path) -> None:
         check_limit(sum(member.file_size for member in archive.infolist()), "bytes")
 
 
-def _decode(content: bytes) -> str:
+def decode(content: bytes) -> str:
     match = from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()
     if match is None or "\0" in (text := str(match)):
         raise Refusal("it holds bytes that are not text, and is no workbook or Parquet file; save it as CSV in UTF-8")
@@ -114,7 +114,7 @@ def _read_parquet(path: Path, chosen: dict[str, str]) -> Table:
 
 def _read_workbook(path: Path, chosen: dict[str, str]) -> list[Table]:
     sheets, refusals = {}, []
-    for title, text in _sheets_as_text(path).items():
+    for title, text in sheets_as_text(path).items():
         try:
             sheets[title] = read_delimited(text, chosen)
         except NoPositions as refusal:
@@ -131,7 +131,7 @@ def _read_workbook(path: Path, chosen: dict[str, str]) -> list[Table]:
     return tables
 
 
-def _sheets_as_text(path: Path) -> dict[str, str]:
+def sheets_as_text(path: Path) -> dict[str, str]:
     from openpyxl import load_workbook
 
     texts = {}

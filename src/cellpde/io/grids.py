@@ -25,7 +25,7 @@ def wells_from_densities(table: Table, options: Data) -> list[Well]:
     scale = per_mm(table.units, options)
     density_scale = PER_MM.get(table.units.get("density", ""), scale)
     wells = []
-    for name, condition, dose, rows in replicates(table):
+    for name, condition, dose, place, rows in replicates(table):
         copies = rows.duplicated().to_numpy()
         remarks = table.remarks + (copies_remark(copies),) * bool(copies.any())
         rows = _all_populations(rows[~copies], table.headers.get("population", "").strip())
@@ -35,7 +35,7 @@ def wells_from_densities(table: Table, options: Data) -> list[Well]:
         u = _blank(axes, len(t))
         _check_once_each(rows, np.ravel_multi_index(places, u.shape))
         u[tuple(places)] = rows["density"].to_numpy() * density_scale**2
-        well = replace(_well(name, condition, t, u, axes, remarks, options), dose=dose)
+        well = replace(_well(name, condition, t, u, axes, remarks, options), dose=dose, place=place)
         wells.append(_radial(well) if table.radial else well)
     return wells
 

@@ -33,7 +33,7 @@ def wells_from_positions(table: Table, options: Data) -> list[Well]:
     shape = _shape(size, options.bin_size and options.bin_size / scale)
     wells: list[Well] = []
     bins = 0
-    for name, condition, dose, rows in replicates(table):
+    for name, condition, dose, place, rows in replicates(table):
         _check_time_is_not_z(rows)
         t, frame = frame_times(rows, table.units.get("t"), options)
         check_frames(len(t))
@@ -48,7 +48,7 @@ def wells_from_positions(table: Table, options: Data) -> list[Well]:
         if tracks is not None:
             well = replace(well, tracks=tuple(np.split(tracks, ends)), parents=parents or None)
         noticed = (*inferred, *cleaned, *followed, *_depth(rows, scale), *_oddities(cells, size, bool(inferred)))
-        wells.append(replace(well, remarks=table.remarks + noticed, dose=dose))
+        wells.append(replace(well, remarks=table.remarks + noticed, dose=dose, place=place))
     return wells
 
 

@@ -17,6 +17,8 @@ from cellpde.io.folder import data_files, frames_pattern, join_frames, match_fil
 from cellpde.io.grids import well_from_npz, wells_from_densities
 from cellpde.io.images import with_counted_images
 from cellpde.io.lineage import with_lineage
+from cellpde.io.place import UNNAMED, Place
+from cellpde.io.plate_map import with_plate_map
 from cellpde.io.positions import wells_from_positions
 from cellpde.io.refusal import Refusal, listing, naming, too_short
 from cellpde.io.replicates import TREATMENT
@@ -47,6 +49,8 @@ def read_wells(source: str | Path | pd.DataFrame, options: Data) -> list[Well]:
             raise Refusal(too_short(short[0].name, len(short[0].t)))  # a few among many only fail on their own
         if repeated := _repeated(wells):
             raise Refusal(f"several replicates would be named {listing(repeated)}; rename them, or their files")
+    if options.plate_map:
+        wells = with_plate_map(wells, Path(expanduser(options.plate_map)))
     wells = [screened(well, options.outline) for well in wells]
     return with_doses(sorted(wells, key=lambda well: natural(well.name)))
 
@@ -78,13 +82,27 @@ def _read_file(path: Path, labels: dict[str, str], options: Data) -> list[Well]:
     if name:
         wells = [replace(well, name=name if len(wells) == 1 else f"{name}/{well.name}") for well in wells]
     return [
-        replace(well, condition=labels.get("condition", well.condition), dose=labels.get("dose", well.dose))
+        replace(
+            well,
+            condition=labels.get("condition", well.condition),
+            dose=labels.get("dose", well.dose),
+            place=_placed(well, labels, len(wells)),
+        )
         for well in wells
     ]
 
 
+def _placed(well: Well, labels: dict[str, str], in_file: int) -> Place:
+    """A file that its name calls a well holds that well's sites; one that it calls a replicate may hold wells."""
+    inner = well.place.well or (well.name if in_file > 1 else "")
+    named = Place.of({"site" if inner == UNNAMED else "well": inner} | labels)
+    return Place(named.repeat or well.place.repeat, named.well)
+
+
 def _read_folder(folder: Path, options: Data) -> list[Well]:
-    if not (pattern := options.name_pattern or frames_pattern(paths := data_files(folder))):
+    plate_map = options.plate_map and Path(expanduser(options.plate_map)).resolve()
+    paths = [] if options.name_pattern else [path for path in data_files(folder) if path.resolve() != plate_map]
+    if not (pattern := options.name_pattern or frames_pattern(paths)):
         return _qualified([(path.stem, _read_file(path, {}, options)) for path in paths])
     files, remarks = match_files(folder, pattern)
     if {"time", "frame"} & next(iter(files.values())).keys():

@@ -7,6 +7,7 @@ import pandas as pd
 
 from cellpde.io.choices import option, splitting
 from cellpde.io.conditions import dosed
+from cellpde.io.place import Place
 from cellpde.io.refusal import Refusal, check_limit, listing
 from cellpde.io.table import LABELS, Table
 
@@ -17,6 +18,7 @@ class Replicate(NamedTuple):
     name: str
     condition: str
     dose: str
+    place: Place
     rows: pd.DataFrame
 
 
@@ -25,7 +27,7 @@ def replicates(table: Table) -> Iterator[Replicate]:
     _check_one_population(table)
     roles = [role for role in LABELS if role in table.rows]
     if not roles:
-        yield Replicate(table.name, "", "", table.rows)
+        yield Replicate(table.name, "", "", Place(), table.rows)
         return
     groups = table.rows.groupby(roles, observed=True, sort=False)
     check_limit(groups.ngroups, "replicates", "name the right column with --columns replicate=HEADER")
@@ -40,7 +42,7 @@ def replicates(table: Table) -> Iterator[Replicate]:
         treatment = dosed(condition, dose) if "dose" in needed else condition * ("condition" in needed)
         parts = [treatment, *(label[role] for role in ("plate", "replicate", "well", "site", "film") if role in needed)]
         name = "" if set(roles) <= set(TREATMENT) and len(labels) == 1 else "/".join(filter(None, parts))
-        yield Replicate(name or table.name, condition, dose, rows)
+        yield Replicate(name or table.name, condition, dose, Place.of(label), rows)
 
 
 def _check_one_population(table: Table) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from cellpde.io.outline.record import Outline
+from cellpde.io.place import Place
 from cellpde.io.well import Well
 
 DESCRIPTION = ("name", "condition", "size", "origin", "remarks")
@@ -22,7 +23,7 @@ def save_well(well: Well, path: Path) -> None:
     if well.outline:
         arrays["outline"] = np.array(well.outline.model_dump_json())
     arrays |= {name: array for name in ("truth", "as_read") if (array := getattr(well, name)) is not None}
-    np.savez(path, allow_pickle=False, radial=well.radial, dose=well.dose, **arrays)
+    np.savez(path, allow_pickle=False, radial=well.radial, dose=well.dose, place=np.array(well.place), **arrays)
 
 
 def load_well(path: Path) -> Well:
@@ -46,5 +47,6 @@ def load_well(path: Path) -> Well:
             radial=bool(file.get("radial")),
             dose=str(file.get("dose", "")),
             outline=Outline.model_validate_json(file["outline"].item()) if "outline" in file else None,
+            place=Place(*map(str, file.get("place", ()))),
             as_read=file.get("as_read"),
         )

@@ -14,7 +14,7 @@ IDENTITIES = ("track", "parent", "id", "object")
 LINKS = ("spot", "previous")  # a number for each row, and that of the row which it follows
 UNUSED, IGNORED = "unused:", "ignored:"  # before the header of a column without a role, and of one that the user waived
 CLOCK = "clock"  # the unit of times that were written as dates or h:mm:ss, and are held in seconds
-_MOLAR = {"pM": 1e-6, "nM": 1e-3, "mM": 1e3}  # in µM
+MOLAR = {"pM": 1e-6, "nM": 1e-3, "mM": 1e3}  # in µM
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,4 +46,4 @@ def copies_remark(copies: np.ndarray) -> str:
 def natural(name: str) -> tuple[list[tuple[str, float]], str]:
     """A sort key that puts A2 before A10, 0.25 before 0.5, and 100 nM before 1 µM."""
     parts = re.findall(r"([^0-9]*)([0-9]+(?:\.[0-9]+)?|$)(?: ?([pnuµμm]M)\b)?", name)
-    return [(text.casefold(), float(number or -1) * _MOLAR.get(unit, 1)) for text, number, unit in parts], name
+    return [(text.casefold(), float(number or -1) * MOLAR.get(unit, 1)) for text, number, unit in parts], name

@@ -10,6 +10,7 @@ import numpy as np
 
 from cellpde.io.outline.areas import open_share, without_slivers
 from cellpde.io.outline.record import Outline
+from cellpde.io.place import Place
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,7 @@ class Well:
     dose: str = ""  # as in "10 uM", where the data give one
     outline: Outline | None = None  # where cells can be; None for all of the field
     as_read: np.ndarray | None = None  # the `census` before any frame or row was left out
+    place: Place = Place()  # its well, and its plate or repeat  # noqa: RUF009
 
     @classmethod
     def from_cells(

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cellpde.analysis.record import UNITS, Difference, Findings, Pooled
-from cellpde.report.text import counted, midpoint, number, quantity
+from cellpde.analysis.record import ASPECTS, UNITS, Difference, Findings, LawName, Pooled
+from cellpde.report.text import constant, counted, dose_lines, midpoint, no_growth, number, quantity, replication
 
 MOST, NAMED = 6, 3  # effects in the opening, and conditions named in a sentence; the table of differences has them all
-ASPECTS = {"D": "movement", "G": "net growth"}
 
 
 class Sentence(NamedTuple):
@@ -18,9 +17,12 @@ class Sentence(NamedTuple):
 
 def opening(result: Findings) -> list[Sentence]:
     if not result.differences:
-        return [_law(pooled, name) for pooled in result.pooled for name in UNITS]
+        return [_law(pooled, name) for pooled in result.pooled for name in ASPECTS]
+    curves = [Sentence(f"{name}.", statement) for name, statement in dose_lines(result)]
     effects = sorted((found for found in result.differences if found.differs), key=lambda found: found.p_value or 0)
-    said = [Sentence(f"{found.condition} against {found.control}.", found.statement, True) for found in effects[:MOST]]
+    said = curves + [
+        Sentence(f"{found.condition} against {found.control}.", found.statement, True) for found in effects[:MOST]
+    ]
     if len(effects) > MOST:
         said.append(Sentence(f"{counted(len(effects) - MOST, 'more difference')}.", "The table below has them.", True))
     for name, aspect in ASPECTS.items():
@@ -36,20 +38,23 @@ def opening(result: Findings) -> list[Sentence]:
 def _against(differences: Sequence[Difference]) -> str:
     first, names = differences[0], [found.condition for found in differences]
     whom = f"{len(names)} conditions" if len(names) > NAMED else " and for ".join(names)
-    detail = ""
+    control, detail = first.control if len({own.control for own in differences}) == 1 else "their controls", ""
     if len(names) == 1 and first.estimate is not None:  # no clear difference may still leave room for a large one
         measure, unit = ("the ratio of D", "") if first.law == "D" else ("the change in G", UNITS["G"])
         detail = f": {measure} is {quantity(first.estimate, first.lower, first.upper, unit)}"
     elif first.estimate is None and len({found.statement for found in differences}) == 1:
         detail = "".join(first.statement.rstrip(".").partition(":")[1:])  # the reason
-    return f"for {whom}, against {first.control}{detail}."
+    return f"for {whom}, against {control}{detail}."
 
 
-def _law(pooled: Pooled, name: str) -> Sentence:
+def _law(pooled: Pooled, name: LawName) -> Sentence:
     law, aspect = pooled.laws[name], ASPECTS[name].capitalize()
     if not law.identified:
         return Sentence(f"{aspect} is not identified{':' if law.bound else '.'}", f"{law.bound or law.reason[:-1]}.")
     rises, falls = law.lower[-1] > law.upper[0], law.upper[-1] < law.lower[0]
     trend = "rises with density" if rises else "falls with density" if falls else "shows no clear trend with density"
-    wells = f"{counted(len(pooled.replicates), 'well')} at {number(pooled.u[0])} to {number(pooled.u[-1])} cells/mm²"
-    return Sentence(f"{aspect} {trend}", f"in {wells}. {name} {midpoint(pooled, name, ' is ')}.")
+    wells = f"in {replication(pooled)} at {number(pooled.u[0])} to {number(pooled.u[-1])} cells/mm²"
+    lead = "No net growth" if name == "G" and no_growth(law) else f"{aspect} {trend}"
+    if times := [value for value in law.constants if " time at " in value.name]:
+        return Sentence(lead, f"{wells}. Where the cells lived, the {constant(times[0]).replace(': ', ' is ')}.")
+    return Sentence(lead, f"{wells}. {name} {midpoint(pooled, name, ' is ')}.")

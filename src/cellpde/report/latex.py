@@ -2,8 +2,9 @@
 
 import re
 
-from cellpde.analysis.record import UNITS, Findings, Law, Laws, Pooled
+from cellpde.analysis.record import UNITS, Findings, Law, Laws, Pooled, Replicate
 from cellpde.report import text
+from cellpde.symbolic import expressions
 
 SIGNS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
 SIGNS |= {"<": "$<$", ">": "$>$", "²": "$^2$", "[": "{[}", "∞": r"$\infty$", "µ": r"$\mu$", "μ": r"$\mu$"}
@@ -31,16 +32,18 @@ def document(result: Findings) -> str:
 
 
 def _table(entry: Laws, left_out: bool) -> str:
-    scope = f"pooled over {len(entry.replicates)} wells, " if isinstance(entry, Pooled) else "left out, " * left_out
+    scope = f"pooled over {text.replication(entry)}, " if isinstance(entry, Pooled) else "left out, " * left_out
     scope += f"{text.number(entry.u[0])} to {text.number(entry.u[-1])} cells/mm²"
     rows = [rf"\textbf{{{_escaped(entry.name)}}} ({_escaped(scope)})"]
     for name, law in entry.laws.items():
         if law.bound:
             rows.append(rf"{STRUT}${name}$ {_figures(f'is not identified: {law.bound}')}")
         else:
-            figures = [text.midpoint(entry, name), *(text.constant(value) for value in law.constants if law.form)]
+            figures = [text.midpoint(entry, name), *(text.constant(value) for value in text.constants(law))]
             rows.append(f"{STRUT}${equation(name, law)}$" + " (not identified)" * (not law.identified))
             rows += [rf"\footnotesize\quad {_figures(line)}" for line in figures]
+    if isinstance(entry, Replicate) and entry.lag:
+        rows.append(f"{STRUT}$T(t) = {expressions.latex(entry.lag)}$")
     title, *body = (rf"\raggedright {row} \tabularnewline" for row in rows)
     return "\n".join(
         [r"\medskip\noindent\begin{tabular}{@{}p{\linewidth}@{}}", title, r"\hline", *body, r"\end{tabular}"]

@@ -23,6 +23,7 @@ def paragraph(result: Findings) -> str:
 def bibtex(result: Findings) -> str:
     entries = (files("cellpde.report") / "templates/references.bib").read_text("utf-8").strip().split("\n\n")
     unused = ENGINES.keys() - {result.settings["symbolic"]["engine"]}
+    unused |= set() if result.dose_response else {"hafner2016"}
     used = [entry for entry in entries if re.split("[{,]", entry)[1] not in unused]
     return "\n\n".join(used).replace("VERSION", result.provenance["cellpde"]) + "\n"
 
@@ -76,10 +77,12 @@ def _reporting(result: Findings) -> list[str]:
     rejected = len(left_out(result))
     return [
         f"Laws are given over the central 90% of the binned densities, with {bands}.",
-        "The wells of a condition were pooled by a random-effects mean."
+        "The wells of a condition were fitted jointly, with Gaussian variation between sites, wells and repeats."
         * any(len(pooled.replicates) > 1 for pooled in result.pooled),
         f"{counted(rejected, 'well')} failed the checks and {'was' if rejected == 1 else 'were'} left out of the pool."
         * bool(rejected),
-        "Each condition was compared with the control by the ratio of D and the difference of G over the densities "
-        "that both reach, with wells as the units of replication." * bool(result.differences),
+        "Each condition was compared with the control by the ratio of D and the difference of G at matched "
+        "density, with intervals that hold 90% together (Bonferroni)." * bool(result.differences),
+        "Hill curves were fitted to the doses, and GR50 and GRmax follow Hafner et al. (2016)."
+        * bool(result.dose_response),
     ]

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from cellpde.analysis.record import UNITS, Difference, Findings, Law, Laws, Pooled
+from cellpde.analysis.record import UNITS, Difference, Findings, Hypothesis, Law, Laws, Pooled
 from cellpde.report.text import left_out
 
 MOTION_UNITS = {"persistence": "day", "diffusion": UNITS["D"], "variety": "", "division": "1/day", "death": "1/day"}
@@ -82,6 +82,29 @@ def differences(result: Findings) -> pd.DataFrame:
     return pd.DataFrame([found.model_dump() for found in result.differences], columns=list(Difference.model_fields))
 
 
+def doses(result: Findings) -> pd.DataFrame:
+    figures = [
+        (own, own.law, {"ec50": own.ec50, "maximal": own.maximal, "slope": own.slope}) for own in result.dose_response
+    ]
+    rates = [(own, "GR", {"gr50": own.gr50, "gr_max": own.gr_max}) for own in result.growth_inhibition]
+    rows = [
+        {"condition": own.condition, "law": law, "quantity": name, "dose_unit": own.unit, "statement": own.statement}
+        | (figure.model_dump() if figure else {})
+        for part in (figures, rates)
+        for own, law, named in part
+        for name, figure in named.items()
+    ]
+    return pd.DataFrame(
+        rows, columns=["condition", "law", "quantity", "value", "lower", "upper", "dose_unit", "statement"]
+    )
+
+
+def hypotheses(result: Findings) -> pd.DataFrame:
+    columns = [name for name in Hypothesis.model_fields if name != "constants"]
+    rows = [{"condition": pooled.condition} | own.model_dump() for pooled in result.pooled for own in pooled.hypotheses]
+    return pd.DataFrame(rows, columns=["condition", *columns])
+
+
 def motion(result: Findings) -> pd.DataFrame:
     rows = [
         [well.name, well.condition, name, found.value, found.lower, found.upper, unit, well.motion.tracks]
@@ -93,7 +116,8 @@ def motion(result: Findings) -> pd.DataFrame:
 
 
 TABLES: dict[str, Callable[[Findings], pd.DataFrame]] = {
-    table.__name__: table for table in (equations, constants, candidates, curves, counts, checks, differences, motion)
+    table.__name__: table
+    for table in (equations, constants, candidates, curves, counts, checks, differences, doses, hypotheses, motion)
 }
 
 

@@ -2,14 +2,19 @@
 
 from collections.abc import Iterator
 
-from cellpde.analysis.record import UNITS, Findings, Law, Laws, Replicate
+from cellpde.analysis.record import UNITS, Findings, Hypothesis, Law, Laws, Pooled, Replicate
 from cellpde.likelihood.tracks.record import Interval, Motion
+from cellpde.symbolic.expressions import pretty
 from cellpde.symbolic.record import Constant
 
 MICRONS = 1e6 / 24  # µm²/h in one mm²/day
 ALSO_IN = {"mm²/day": ("µm²/h", MICRONS), "day": ("h", 24.0)}
 FEW = 8  # more wells than this are summed up, not listed
 RECOVERED = 0.9  # of the full rate, where a lag is said to be over
+RULE = (
+    "A condition differs from its control when the interval excludes no effect: a ratio of 1, or a change of 0. "
+    "These intervals are widened for the number of comparisons (Bonferroni), so that all of them together hold 90%."
+)
 OWN_D = (
     "A cell's own D says how far one cell wanders over times longer than its persistence. The equation's D says how "
     "fast a crowd evens out. They agree where cells ignore each other; where cells push or block each other, or move "
@@ -34,7 +39,56 @@ def quantity(value: float, lower: float | None, upper: float | None, unit: str) 
 
 
 def constant(value: Constant) -> str:
+    if value.lower == value.upper == value.value:
+        return f"{value.name}: {number(value.value)} {value.unit}"
     return f"{value.name}: {quantity(value.value, value.lower, value.upper, value.unit)}"
+
+
+def constants(law: Law) -> list[Constant]:
+    """Those with a meaning: a searched form's have none, and no unit."""
+    return [value for value in law.constants if law.form or value.unit]
+
+
+def no_growth(law: Law) -> bool:
+    """Whether G is known to be near zero at every supported density."""
+    return law.identified and bool(((law.lower < 0) & (law.upper > 0)).all())
+
+
+def form(name: str, law: Law) -> str:
+    return "no net growth" if name == "G" and no_growth(law) else law.form
+
+
+def replication(pooled: Pooled) -> str:
+    return pooled.replication or counted(len(pooled.replicates), "well")
+
+
+def hypothesis(found: Hypothesis) -> str:
+    fitted = (
+        f" Fitted, it is {pretty(found.expression)}, with {'; '.join(map(constant, found.constants))}."
+        if found.constants
+        else ""
+    )
+    return found.statement + fitted
+
+
+def dose_lines(result: Findings) -> list[tuple[str, str]]:
+    """Each series' name with each of its statements."""
+    return [
+        (series.condition or "Doses", statement)
+        for series in result.growth_inhibition
+        for statement in (
+            *(own.statement for own in result.dose_response if own.condition == series.condition),
+            series.statement,
+        )
+    ]
+
+
+def lags(result: Findings) -> list[str]:
+    return [
+        f"T(t) = {well.lag.replace('**', '^').replace('*', '·')} in {well.name}"
+        for well in result.replicates
+        if well.lag
+    ]
 
 
 def equation(name: str, law: Law) -> str:
@@ -115,6 +169,11 @@ def warnings(result: Findings) -> list[str]:
     """What must be known before any equation is believed."""
     doubtful, rejected = [well for well in result.replicates if well.warnings], left_out(result)
     lines = result.notes + [f"{failure.name} failed, and is left out: {failure.reason}" for failure in result.failed]
+    lines += [
+        f"Edge effect{f' on {plate.name}' * bool(plate.name)}. {words}"
+        for plate in result.plates
+        for words in plate.edge_effects.values()
+    ]
     if len(doubtful) > FEW:
         failing = f"{len(doubtful)} of the {len(result.replicates)} wells fail their checks"
         return [*lines, f"{failing}, and {len(rejected)} of those were left out of the pooled laws; see checks.csv."]
@@ -123,22 +182,25 @@ def warnings(result: Findings) -> list[str]:
 
 def summary(result: Findings) -> str:
     wells = result.replicates if len(result.replicates) <= FEW else []
-    lines = ["u_t = ∇·(D(u)∇u) + G(u)u, with u in cells/mm²; intervals hold 90%"]
+    terms = "T(t)·[∇·(D(u)∇u) + G(u)u]" if lag(result) else "∇·(D(u)∇u) + G(u)u"
+    lines = [f"u_t = {terms}, with u in cells/mm² and t in days; intervals hold 90%"]
+    lines += [lag(result), *(f"  {line}" for line in lags(result) if wells)] * bool(lag(result))
     for well in wells:
         lines += ["", well.name, *_laws(well)]
         if well.motion:
             lines.append(f"  From {well.motion.tracks:,} tracks")
             lines += [f"      {name}: {value}" for name, value in motion(well.motion).items() if value]
         lines += [f"  Note: {note}" for note in notes(well)]
-        if well.rate_factor[0] < 1:
-            lines.append(f"  Lag: the right-hand side starts at {well.rate_factor[0]:.0%} of its full rate.")
     for pooled in result.pooled:
         if len(pooled.replicates) > 1 or not wells:
-            lines += ["", f"{pooled.name}, pooled over {len(pooled.replicates)}", *_laws(pooled)]
+            lines += ["", f"{pooled.name}, pooled over {replication(pooled)}", *_laws(pooled)]
             lines += [] if wells else _typical_motion(result, pooled.replicates)
+        lines += [f"  {pooled.name}: {hypothesis(found)}" for found in pooled.hypotheses]
     lines += ["", OWN_D] * any(well.motion for well in result.replicates)
     lines += [""] * bool(result.differences)
     lines += [f"{found.condition} against {found.control}. {found.statement}" for found in result.differences]
+    lines += [RULE] * bool(result.differences) + [""] * bool(result.dose_response)
+    lines += [f"{name}. {statement}" for name, statement in dose_lines(result)]
     lines += [f"\nWarning: {warning}" for warning in warnings(result)]
     return "\n".join("".join(c if c.isprintable() or c == "\n" else "?" for c in line) for line in lines)
 
@@ -154,8 +216,8 @@ def _typical_motion(result: Findings, names: list[str]) -> list[str]:
 
 def _laws(entry: Laws) -> Iterator[str]:
     for name, law in entry.laws.items():
-        yield f"  {equation(name, law)}" + (f"  ({law.form})" if law.form else "")
+        yield f"  {equation(name, law)}" + (f"  ({form(name, law)})" if law.form else "")
         if law.identified:
-            yield from (f"      {constant(value)}" for value in law.constants if law.form)
+            yield from (f"      {constant(value)}" for value in constants(law))
         else:
             yield f"      {'' if law.bound else 'Not identified. '}{law.reason} {law.advice}"

@@ -8,8 +8,10 @@ from cellpde.analysis.record import Findings, Replicate
 from cellpde.config import write_settings
 from cellpde.report import latex, methods
 from cellpde.report.canvas import svg
+from cellpde.report.doses import dose_curves
 from cellpde.report.figures import WELL_FIGURES, displacements, overview
 from cellpde.report.page import page
+from cellpde.report.plate import heat_map
 from cellpde.report.tables import TABLES, write_csv
 from cellpde.timing import timed
 
@@ -31,6 +33,9 @@ def write_report(
     shared = {"laws": svg(overview(result))}
     if any(well.motion for well in result.replicates):
         shared["motion"] = svg(displacements(result))
+    if result.dose_response:
+        shared["doses"] = svg(dose_curves(result))
+    shared |= {f"plate_{number}": svg(heat_map(plate)) for number, plate in enumerate(result.plates, 1)}
     files = {
         "report.html": page(result, shared, dict(zip(stems, figures))),
         "equations.tex": latex.document(result),

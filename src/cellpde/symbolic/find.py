@@ -5,15 +5,12 @@ import numpy as np
 from cellpde.config import Settings
 from cellpde.estimate.bands import draws_about
 from cellpde.estimate.record import Estimate
-from cellpde.likelihood.unknowns import PROJECTION
 from cellpde.symbolic import known
 from cellpde.symbolic.engines import ENGINES, Search
 from cellpde.symbolic.forms import Form, forms_of
 from cellpde.symbolic.record import Equations
 from cellpde.symbolic.selection import Judge, simplest
 from cellpde.symbolic.vote import by_vote
-
-TETHER = 5.0  # standard deviations of the posterior: holds a form near the curve where the likelihood says nothing
 
 
 def find_equations(estimate: Estimate, settings: Settings) -> Equations:
@@ -33,8 +30,7 @@ def find_equations(estimate: Estimate, settings: Settings) -> Equations:
 def _judge(estimate: Estimate, name: str) -> Judge:
     assert estimate.evidence
     law, curves, reach = estimate.evidence.laws[name], estimate.curves, estimate.reach
-    spread = np.quantile(np.abs(law.draws - np.median(law.draws, 0)), 0.68, 0) + 1e-9 * np.abs(law.draws).max()
-    root = np.linalg.cholesky(law.information + np.diag((TETHER * spread) ** -2)).T @ PROJECTION
+    root = Judge.root_of(law.information, law.draws)
     curve, draws = (getattr(own, name) for own in (curves, draws_about(estimate, curves)))
     supported = (estimate.u[0] <= reach) & (reach <= estimate.u[-1])
     return Judge(reach, curve, draws, root, supported, estimate.networks.architecture.u_max, name == "D")

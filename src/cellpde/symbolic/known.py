@@ -19,8 +19,17 @@ class Known(NamedTuple):
     written: str = ""  # in u, from the meaning's values in order; only if all of them are positive
 
 
-def _rate(rate: np.ndarray, name: str = "rate") -> Meaning:
-    return {name: ("1/day", rate), "doubling time": ("day", np.log(2) / np.maximum(rate, 0))}
+def _doubling(rate: np.ndarray) -> np.ndarray:
+    return np.log(2) / np.maximum(rate, 0)
+
+
+def _rate(rate: np.ndarray) -> Meaning:
+    return {"rate": ("1/day", rate), "uncrowded doubling time": ("day", _doubling(rate))}
+
+
+def _crowded(u_max: float) -> float:
+    """A round density well inside the data."""
+    return float(f"{0.4 * u_max:.1g}")
 
 
 def _capacity(share: np.ndarray, u_max: float) -> Meaning:
@@ -28,7 +37,7 @@ def _capacity(share: np.ndarray, u_max: float) -> Meaning:
 
 
 def _levels(u_max: float, low: np.ndarray, rise: np.ndarray, power: np.ndarray | float) -> Meaning:
-    crowded = float(f"{0.4 * u_max:.1g}")  # well inside the data
+    crowded = _crowded(u_max)
     return {
         "D at zero density": ("mm²/day", low),
         f"D at {crowded:.0f} cells/mm²": ("mm²/day", low + rise * (crowded / u_max) ** power),
@@ -63,7 +72,7 @@ DIFFUSION = [
     ),
 ]
 GROWTH = [
-    Known("constant", "C0", (1,), (FREE,), lambda m, a: _rate(a)),
+    Known("constant", "C0", (1,), (FREE,), lambda m, a: {"rate": ("1/day", a)}),
     Known(
         "logistic",
         "C0 + C1*U",
@@ -84,7 +93,12 @@ GROWTH = [
         f"C0 - C1*log(U + {OFFSET})",
         (0, 0.5),
         (FREE, POSITIVE),
-        lambda m, a, b: {"rate": ("1/day", b)} | _capacity(np.exp(a / b) - OFFSET, m),
+        lambda m, a, b: (
+            {"Gompertz coefficient": ("1/day", b)}
+            | _capacity(np.exp(a / b) - OFFSET, m)
+            | {"offset in the logarithm, not fitted": ("cells/mm²", OFFSET * m)}
+        ),
+        "{0:.6g}*log(({1:.6g} + {2:.6g})/(u + {2:.6g}))",
     ),
     Known("Allee", "C0 + C1*U + C2*U**2", (1, 1, -1), (FREE, POSITIVE, (-np.inf, 0)), _allee),
     Known(
@@ -97,3 +111,25 @@ GROWTH = [
     ),
 ]
 FORMS = {"D": DIFFUSION, "G": GROWTH}
+
+
+def read_off(
+    u: np.ndarray, curves: np.ndarray, supported: np.ndarray, u_max: float, level: bool
+) -> dict[str, np.ndarray]:
+    """The constants of curves (n, densities) whatever their form, by name. A `level` form stands for their mean."""
+    start, crowded = curves[:, 0], _crowded(u_max)
+    mean = np.average(curves, 1, np.gradient(u) * (supported + 1e-9))
+    # Where each curve last falls through zero; beyond the densities, along its last slope.
+    piece = np.minimum(len(u) - 1 - np.argmax(curves[:, ::-1] > 0, 1), len(u) - 2)
+    before, after = np.take_along_axis(curves, piece[:, None] + [0, 1], 1).T
+    capacity = np.where(after < before, u[piece] + np.diff(u)[piece] * before / (before - after), np.inf)
+    return {
+        "diffusivity": mean,
+        "D at zero density": start,
+        f"D at {crowded:.0f} cells/mm²": curves @ [np.interp(crowded, u, unit) for unit in np.eye(len(u))],
+        "rate": mean if level else start,
+        "rate at zero density": start,
+        "uncrowded doubling time": _doubling(start),
+        "carrying capacity": np.where((curves > 0).any(1), capacity, 0),
+        "density of fastest growth": u[curves.argmax(1)],
+    }

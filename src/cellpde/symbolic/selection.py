@@ -7,15 +7,17 @@ from functools import cached_property
 import numpy as np
 import sympy as sp
 
+from cellpde.likelihood.unknowns import PROJECTION
 from cellpde.symbolic.expressions import in_density, is_regular, parse, size
 from cellpde.symbolic.forms import Form
-from cellpde.symbolic.known import Known, Meaning
+from cellpde.symbolic.known import Known, Meaning, read_off
 from cellpde.symbolic.record import Candidate, ClosedForm, Constant
 
 PER_CONSTANT = 3.5  # the χ² that a further constant must save: between Akaike's 2 and a test at 5%
 PER_SEARCH = 3.0  # and a form that was found by trying thousands
 PER_NODE = 0.05  # which only breaks ties
 STRAYING = 5.0  # the χ² for lying one standard deviation from the curve all along the supported range
+TETHER = 5.0  # standard deviations of the posterior: holds a form near the curve where the likelihood says nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,18 @@ class Judge:
     supported: np.ndarray  # which densities are in the supported range
     u_max: float
     positive: bool
+
+    @staticmethod
+    def root_of(information: np.ndarray, draws: np.ndarray) -> np.ndarray:
+        """From the information on a law's spline coefficients, and their posterior draws."""
+        spread = np.quantile(np.abs(draws - np.median(draws, 0)), 0.68, 0) + 1e-9 * np.abs(draws).max()
+        return np.linalg.cholesky(information + np.diag((TETHER * spread) ** -2)).T @ PROJECTION
+
+    @property
+    def vanishes(self) -> bool:
+        """Whether the band holds zero all along the supported range, so that no shape can be claimed."""
+        lower, upper = np.quantile(self.draws, [0.05, 0.95], 0)
+        return bool(self.supported.any() and ((lower < 0) & (upper > 0))[self.supported].all())
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -63,6 +77,7 @@ class Judge:
         draws = (form.values + (self.draws - self.curve) @ response.T).clip(*bounds).T
         with np.errstate(all="ignore"):
             best, spread = meaning(*form.values), meaning(*draws)
+            formless = read_off(self.u, self.draws, self.supported, self.u_max, len(form.values) == 1)
         values = [float(value) for _, value in best.values()]
         text = in_density(form.expression, self.u_max)
         if known and known.written:
@@ -70,9 +85,9 @@ class Judge:
                 return None
             text = known.written.format(*values)
         constants = [
-            Constant(name=name, unit=unit, value=value, **_interval(spread[name][1]))
+            Constant(name=name, unit=unit, value=value, **_interval(spread[name][1], formless.get(name)))
             for (name, (unit, _)), value in zip(best.items(), values)
-            if np.isfinite(value)
+            if np.isfinite(value) and (unit != "day" or not self.vanishes)
         ]
         name, nodes = known.name if known else "", size(form.template)
         cost = chi2 + PER_CONSTANT * len(form.values) + (0 if known else PER_SEARCH) + PER_NODE * nodes
@@ -83,6 +98,8 @@ class Judge:
 
 
 def simplest(judge: Judge, known: list[Known], searched: list[Form]) -> ClosedForm:
+    if judge.vanishes:
+        known, searched = [form for form in known if len(form.start) == 1], []
     unique = {form.template: form for form in searched}.values()
     judged = filter(None, [*map(judge.known, known), *map(judge.searched, unique)])
     best: dict[str, Candidate] = {}
@@ -93,6 +110,9 @@ def simplest(judge: Judge, known: list[Known], searched: list[Form]) -> ClosedFo
     return ClosedForm(candidates=candidates)
 
 
-def _interval(draws: np.ndarray | float) -> dict[str, float | None]:
-    ends = np.quantile(np.nan_to_num(draws, nan=np.inf, posinf=np.inf), [0.05, 0.95], method="nearest")
-    return {side: float(end) if np.isfinite(end) else None for side, end in zip(("lower", "upper"), ends)}
+def _interval(draws: np.ndarray | float, formless: np.ndarray | None) -> dict[str, float | None]:
+    """It spans what the form allows and what the curves allow without it, since the form may be the wrong one."""
+    both = (np.nan_to_num(own, nan=np.inf, posinf=np.inf) for own in (draws, formless) if own is not None)
+    lowers, uppers = np.transpose([np.quantile(own, [0.05, 0.95], method="nearest") for own in both])
+    ends = {"lower": lowers.min(), "upper": uppers.max()}
+    return {side: float(end) if np.isfinite(end) else None for side, end in ends.items()}

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from cellpde.analysis.hypothesis import hypotheses_of
 from cellpde.config import Settings
 from cellpde.io.read import read_wells
 from cellpde.io.well import Well
@@ -32,6 +33,7 @@ def fit(
     overwrite: bool = False,
     progress: bool = True,
 ) -> Result:
+    hypotheses_of(settings)  # a mistake in one should not wait for the training
     with timed("reading"):
         wells = read_wells(data, settings.data)
     preflight(wells, settings)
@@ -78,7 +80,7 @@ def publish(result: Result, settings: Settings, folder: Path) -> bool:
 
 def _resumed(pool: Pool, well: Well, digest: str, settings: Settings, cache: Path) -> steps.Finished:
     """Take up what an interrupted run finished with the same data and settings."""
-    key = combined_hash([digest, json.dumps(settings.of_method()), version("cellpde")])
+    key = combined_hash([digest, repr((well.place, well.dose)), json.dumps(settings.of_method()), version("cellpde")])
     if (file := cache / f"{key}.json").exists():
         return steps.Finished.read(file)
     finished = pool.call(steps.finish, well, settings)

@@ -1,0 +1,164 @@
+"""The likelihood of a condition's laws, from sites that nest in wells, and wells in plates or repeats.
+
+At each level a member's spline coefficients are its parent's plus Gaussian variation, of covariance C(τ). A member's
+likelihood is blurred by C and the members' are added, so a member that says little still counts for what it says.
+τ is the same in every condition, and its posterior comes from the restricted likelihood of them all.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, softmax
+
+from cellpde.estimate.record import WellLikelihood
+from cellpde.io.place import Place
+from cellpde.likelihood.priors import BEND_LENGTH
+from cellpde.likelihood.quadratic import Quadratic
+from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, NODES, PROJECTION, SAMPLES, SIZE, splines
+
+LEVELS = ("site", "well", "repeat")
+SPREADS = np.geomspace(0.01, 2, 16)  # the values of τ, from below notice to severalfold
+USUAL = 0.5  # τ's prior is even in log τ, and tapers as a normal of this width: replicates seldom differ twofold
+ORDINARY = 0.1  # the τ of one law while that of the other is weighed
+RESHAPING = 0.5  # members differ mostly in a law's level, and by this share of that in its shape
+VAGUE = 3.0  # in sizes of a law: a standard deviation that says nothing of it
+SCORES, CHANCES = np.polynomial.hermite_e.hermegauss(5)  # a quadrature over τ's posterior, by its normal score
+CHANCES = CHANCES / CHANCES.sum()
+MIDDLE = len(SCORES) // 2
+SMOOTH = np.exp(-((NODES[:, None] - NODES) ** 2) / (2 * BEND_LENGTH**2))  # the correlation of a change of shape
+
+
+class Site(NamedTuple):
+    """One field of view."""
+
+    name: str
+    place: Place
+    likelihood: WellLikelihood
+    supported: tuple[float, float]  # its range of densities
+
+
+def restriction(top: float, lower_top: float) -> np.ndarray:
+    """The matrix that takes a law's coefficients on [0, top] to those on [0, lower_top]."""
+    return PROJECTION @ splines(np.minimum(SAMPLES * lower_top / top, 1))
+
+
+def through(likelihood: Quadratic, matrix: np.ndarray) -> Quadratic:
+    """The likelihood of y, where x = matrix·y."""
+    return Quadratic(matrix.T @ likelihood.information @ matrix, matrix.T @ likelihood.vector)
+
+
+def root_of(covariance: np.ndarray) -> np.ndarray:
+    """L with LLᵀ = covariance. It is found from the correlations, since D and G differ in size by decades."""
+    sizes = np.sqrt(np.diag(covariance))
+    values, vectors = np.linalg.eigh(covariance / np.outer(sizes, sizes))
+    return sizes[:, None] * vectors * np.sqrt(values.clip(0))
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    sites: Sequence[Site]
+    spreads: np.ndarray  # τ as (quadrature nodes, LEVELS, D and G)
+
+    @cached_property
+    def top(self) -> float:
+        return max(site.likelihood.top for site in self.sites)
+
+    @cached_property
+    def pace(self) -> float:
+        return float(np.median([site.likelihood.pace for site in self.sites]))
+
+    @cached_property
+    def supported(self) -> np.ndarray:
+        return np.median([site.supported for site in self.sites], 0)
+
+    @cached_property
+    def rough(self) -> np.ndarray:
+        """The mean of the sites' own coefficients, each level beyond its top. It only sets scales."""
+        own = [site.likelihood for site in self.sites]
+        laws = [[np.interp(NODES * self.top, NODES * w.top, law) for law in w.likeliest.reshape(2, -1)] for w in own]
+        return np.mean(laws, 0).ravel()
+
+    @cached_property
+    def repeats(self) -> list[list[list[Quadratic]]]:
+        """The sites' likelihoods on the condition's splines, by repeat and well."""
+        tree: dict[str, dict[str, list[Quadratic]]] = {}
+        for name, (repeat, well), own, _ in self.sites:
+            matrix = np.kron(np.eye(2), restriction(self.top, own.top))
+            likelihood = through(Quadratic(own.information, own.vector), matrix)
+            tree.setdefault(repeat, {}).setdefault(well or name, []).append(likelihood)
+        return [list(wells.values()) for wells in tree.values()]
+
+    @property
+    def wells(self) -> int:
+        return sum(map(len, self.repeats))
+
+    @property
+    def replication(self) -> str:
+        """What was replicated, as in "6 sites in 3 wells"."""
+        sites, wells, repeats = len(self.sites), self.wells, len(self.repeats)
+        words = f"{sites} sites in " * (sites > wells) + f"{wells} well{'s' * (wells > 1)}"
+        return words + f" in {repeats} plates or repeats" * (repeats > 1)
+
+    def variation(self, in_diffusion: float, in_growth: float) -> np.ndarray:
+        """C(τ). D varies in proportion to itself; G likewise, and by a share of its pace even where it is zero."""
+        covariance, D, G = np.zeros((2 * SIZE, 2 * SIZE)), self.rough[DIFFUSION], self.rough[GROWTH]
+        covariance[DIFFUSION, DIFFUSION] = in_diffusion**2 * np.outer(D, D) * (1 + RESHAPING**2 * SMOOTH)
+        covariance[GROWTH, GROWTH] = in_growth**2 * (np.outer(G, G) + (RESHAPING * self.pace) ** 2 * SMOOTH)
+        return covariance
+
+    @cached_property
+    def vague(self) -> np.ndarray:
+        """The covariance of a prior about the `rough` laws that asks only that they be smooth."""
+        covariance, D = np.zeros((2 * SIZE, 2 * SIZE)), self.rough[DIFFUSION]
+        size = (D + D.mean()) / 2
+        covariance[DIFFUSION, DIFFUSION] = np.outer(size, size) * (VAGUE**2 + SMOOTH)
+        covariance[GROWTH, GROWTH] = self.pace**2 * VAGUE**2 * (1 + SMOOTH)
+        return covariance
+
+    def families(self, level: int, spreads: np.ndarray) -> list[list[Quadratic]]:
+        """The likelihoods of a level's members, by parent. `spreads` are those of the levels below."""
+        if level == 0:
+            return [well for repeat in self.repeats for well in repeat]
+        members = (self.together(family, spreads[level - 1]) for family in self.families(level - 1, spreads))
+        return [[next(members) for _ in repeat] for repeat in self.repeats] if level == 1 else [list(members)]
+
+    def together(self, members: Iterable[Quadratic], spread: np.ndarray) -> Quadratic:
+        covariance = self.variation(*spread)
+        return reduce(Quadratic.plus, (member.blurred(covariance) for member in members))
+
+    @cached_property
+    def likelihoods(self) -> list[Quadratic]:
+        """Of the condition's laws, at each node of the quadrature."""
+        top = len(LEVELS) - 1
+        return [self.together(self.families(top, spreads)[0], spreads[top]) for spreads in self.spreads]
+
+    def deviance(self, members: Sequence[Quadratic], spread: np.ndarray) -> float:
+        """-2 log of the members' likelihood of τ, with their parent's laws integrated out."""
+        about = [Quadratic(own.information, own.vector - own.information @ self.rough) for own in members]
+        covariance = self.variation(*spread)
+        parent = _integrated(self.together(about, spread), self.vague)
+        return parent + sum(_integrated(member, covariance) for member in about)
+
+
+def _integrated(likelihood: Quadratic, covariance: np.ndarray) -> float:
+    """-2 log of its mean over x ~ N(0, C): log|I + ΛC| - ηᵀC(I + ΛC)⁻¹η."""
+    information, vector = likelihood
+    matrix = np.eye(len(vector)) + information @ covariance
+    return float(np.linalg.slogdet(matrix)[1] - vector @ covariance @ np.linalg.solve(matrix, vector))
+
+
+def nested(groups: Sequence[Sequence[Site]]) -> list[Condition]:
+    """The conditions of an experiment, with τ found level by level. It is zero at a level that nothing replicates."""
+    spreads = np.zeros((len(SCORES), len(LEVELS), 2))
+    conditions = [Condition(sites, spreads) for sites in groups]
+    for level in range(len(LEVELS)):
+        families = [(own, kin) for own in conditions for kin in own.families(level, spreads[MIDDLE]) if len(kin) > 1]
+        for law in range(2 * bool(families)):
+            trials = np.where(np.arange(2) == law, SPREADS[:, None], ORDINARY)
+            deviances = np.array([sum(own.deviance(kin, trial) for own, kin in families) for trial in trials])
+            chances = softmax(-(deviances + (SPREADS / USUAL) ** 2) / 2)
+            spreads[:, level, law] = np.exp(np.interp(ndtr(SCORES), chances.cumsum() - chances / 2, np.log(SPREADS)))
+    return [replace(own, spreads=spreads) for own in conditions]
