@@ -62,6 +62,28 @@ def test_beyond_the_range_growth_never_rises():
     assert end == pytest.approx(5 * np.exp(0.5), rel=1e-4)
 
 
+def test_a_spreading_spot_in_polar_geometry():
+    def exact(t):
+        return np.exp(-(centres(200, 4)[:, None] ** 2) / (0.4 * t)) / t
+
+    u = solver.solve(Curves(U, 0.1 + 0 * U, 0 * U), exact(1), Domain((200, 1), (4, 1), inner=0.0), np.array([2.0]))
+    assert np.abs(u[..., -1] - exact(3)).max() < 2e-4
+
+
+def test_no_cell_crosses_a_round_wall():
+    x, y = np.meshgrid(centres(30), centres(30), indexing="ij")
+    inside = np.hypot(x - 0.5, y - 0.5) < 0.4
+    u = solver.solve(Curves(U, 1 + 0 * U, 0 * U), x * inside, Domain((30, 30), (1, 1), inside), np.array([1.0]))[
+        ..., -1
+    ]
+    np.testing.assert_allclose(u, 0.5 * inside, atol=1e-3)
+
+
+def test_the_spectral_laplacian_is_exact_on_the_shortest_wave():
+    wave = np.outer(np.cos(7 * np.pi * centres(8)), np.cos(np.pi * centres(5, 2))).reshape(-1, 1)
+    np.testing.assert_allclose(Domain((8, 5), (1, 2), spectral=True).laplacian(wave), -50 * np.pi**2 * wave, atol=1e-3)
+
+
 def test_a_solve_that_runs_away_says_so():
     with pytest.raises(Diverged):
         solve(np.ones((2, 1)), (1, 1), np.array([10.0]), U, 0 * U, 5 + 0 * U)

@@ -48,7 +48,7 @@ def test_a_seed_keeps_its_cells():
 def test_the_simulator_imports_nothing_of_the_estimator():
     code = "import sys, cellpde.simulation.scenario; print(*(m for m in sys.modules if m.startswith('cellpde.')))"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert {name.split(".")[1] for name in loaded} == {"errors", "io", "simulation"}
+    assert {name.split(".")[1] for name in loaded} == {"errors", "records", "io", "simulation"}
 
 
 def test_every_law_can_be_chosen():

@@ -44,7 +44,19 @@ def test_a_bad_space_is_refused(space):
 
 
 def test_a_study_killed_outright_goes_on_to_its_total(one_well, quick, start, until, store, capsys):
-    words = ["sweep", one_well, "--out", OUT, "--trials", "8", *(f"{key}={value}" for key, value in quick.items())]
+    coarse_bins_last = {
+        "study.sampler": "grid",
+        "study.space": "{bin_size: [60, 350], model.growth_width: [4, 5, 6, 7, 8]}",
+    }
+    words = [
+        "sweep",
+        one_well,
+        "--out",
+        OUT,
+        "--trials",
+        "8",
+        *(f"{k}={v}" for k, v in (quick | coarse_bins_last).items()),
+    ]
     study = start("cellpde", *words, "compute.workers=1")
     until(lambda: states().count("COMPLETE") >= 2 and "RUNNING" in states())
     os.killpg(study.pid, signal.SIGKILL)
@@ -72,7 +84,8 @@ def test_a_study_killed_outright_goes_on_to_its_total(one_well, quick, start, un
     )
     assert root.data.metrics["forecast_error"] == pytest.approx(best["value"])
     children = client.search_runs([experiment], f"tags.mlflow.parentRunId = '{root.info.run_id}'")
-    logged = {run.info.run_name: run.info for run in children if run.data.metrics}
+    ended = (run.info for run in children if run.data.metrics)  # the kill may have cut one short, which is logged again
+    logged = {info.run_name: info for info in sorted(ended, key=lambda info: info.status != "KILLED")}
     assert len(logged) == 8
     for trial in trials.itertuples():
         suffix, status = (" (pruned)", "KILLED") if trial.state == "PRUNED" else ("", "FINISHED")

@@ -20,7 +20,9 @@ from cellpde.physics.solver import Diverged
 CELL_ERROR, GRID_ERROR = (0.04, 0.015), (0.15, 0.05)  # what the mean field costs D and G; bins hide more than points
 BANDS, BAND_WARP = 6, 0.35  # bands in (k²)^WARP, in which the innovations' variance is fitted apart
 BAND_PRIOR, LEAST_BAND = 60, 0.3  # innovations' worth of belief that a band is as the noise model says; its floor
-DISTRUST = np.array([0.35, 0.2, 0.15])  # errors in D for each unit of τ/(τ + interval), of variety and of pushing
+# The errors in D that these terms leave at fronts and among growing cells, as found on the simulations for tuning: for
+# each unit of τ/(τ + interval), of variety and of pushing.
+DISTRUST = np.array([0.35, 0.3, 0.15])
 TRACK_ERROR = 0.08  # in log d: tracks leave out the cells near an edge, and pushing this weak cannot be seen
 PUSHED = (
     3.0  # more for each unit of pushing, by which d exceeds a cell's own D: so much that tracks then count for little

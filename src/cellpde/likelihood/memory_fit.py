@@ -11,11 +11,13 @@ from cellpde.likelihood.tracks.record import Motion
 
 # The figures that are fitted: log D, lasting, further turnover, jitter·k²max, crowding, τ/(τ + interval), and variety.
 LOW, HIGH = np.array([[-3, 0, 0, 0, 0, 0, 0], [3, 1, 900, 10, 5, 0.95, 3]])
-BLUR, MEMORY = np.array([3, 4]), np.array([5, 6])
+LASTING, BLUR, MEMORY = np.array([1]), np.array([3, 4]), np.array([5, 6])
 VAGUE = np.array([1, 1, 30, 3, 3])  # standard deviations that only steady the search
 USUAL_PERSISTENCE, USUAL_VARIETY = 2 / 24, 1.0  # half-normal priors: hours, and a factor of e, as cell lines have
 PRESENT = 0.5  # the prior probability of each
-SIGNIFICANT = 16.0  # the fall in deviance that earns jitter and crowding their place; they can pass for diffusion
+# The fall in deviance that earns missed detections their place, and then jitter and crowding. Missed cells can pass for
+# the fastest ones, and jitter for diffusion.
+SIGNIFICANT = (6.0, 16.0)
 POISSON_BELIEF = 30  # degrees of freedom for a scale near that of counted cells, which holds it to about 25%
 GRID, STEP = 150, 0.02  # points along each axis of the posterior; the step along its ridge
 
@@ -126,10 +128,14 @@ def fit_memory(scatter: Scatter, noise: Noise, motion: Motion | None) -> Memory:
         ends = np.array([[own.lower, own.value, own.upper] for own in (motion.persistence, motion.variety)])
         ends = np.array([ends[0] / (ends[0] + scatter.interval), np.log1p(ends[1])])
         mean[MEMORY], spread[MEMORY] = ends[:, 1], (ends[:, 2] - ends[:, 0]) / 3.29 + 0.01
-    sharp = ~np.isin(range(len(start)), BLUR)
-    peak = scatter.peak(start * sharp, sharp, mean, spread)
-    blurred = scatter.peak(np.where(sharp, peak.x, start), np.ones_like(sharp), mean, spread)
-    peak = blurred if blurred.cost < peak.cost - SIGNIFICANT else peak
+    plain, free = start.copy(), np.ones(len(start), bool)
+    plain[LASTING], plain[BLUR], free[LASTING], free[BLUR] = 1, 0, False, False
+    peak = scatter.peak(plain, free, mean, spread)
+    for extra, needed in zip((LASTING, BLUR), SIGNIFICANT):
+        more, x = free.copy(), peak.x.copy()
+        more[LASTING], more[extra], x[extra] = True, True, start[extra]
+        if (other := scatter.peak(x, more, mean, spread)).cost < peak.cost - needed:
+            free, peak = more, other
     draws, weights = _posterior(peak, mean, spread, 1.0 if motion else PRESENT)
     middle = np.quantile(draws[:, MEMORY], 0.5, 0, weights=weights, method="inverted_cdf")
     x = draws[np.abs(draws[:, MEMORY] - middle).sum(1).argmin()]

@@ -49,7 +49,7 @@ def step(terms: Sequence[Term], domain: Domain, y: np.ndarray, dt: np.ndarray | 
     """One step of the state (bins, members), stable for decay rates up to `stiffness`. Members may differ in `dt`."""
     with np.errstate(over="ignore", invalid="ignore"):
         y = _chebyshev_step(partial(rate, terms, domain), y, np.asarray(dt, y.dtype), stiffness)
-    if not np.abs(y[:, 0]).max() < LARGEST:
+    if not np.abs(y).max() < LARGEST:
         raise Diverged
     return y
 

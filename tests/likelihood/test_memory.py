@@ -1,0 +1,77 @@
+"""What real cells do below the equation's scale, against simulations that know nothing of the filter."""
+
+import numpy as np
+import pytest
+
+from cellpde.analysis.record import rms
+from cellpde.config import Evidence
+from cellpde.io.screening import screened
+from cellpde.likelihood.frames import Frames
+from cellpde.likelihood.linearise import linearise
+from cellpde.likelihood.memory import Shells
+from cellpde.likelihood.noise import Noise, Ripples
+from cellpde.likelihood.tracks.motion import motion_of
+from cellpde.likelihood.unknowns import curves
+from cellpde.simulation.scenario import Scenario
+
+CLOSE = {"persistence_hours": 1.5, "frames": 97, "hours": 24}
+
+
+def fitted(scenario):
+    well = screened(scenario.simulate())
+    likelihood, u = linearise(well, Evidence(), motion_of(well)), np.linspace(*np.nanquantile(well.u, [0.05, 0.95]), 50)
+    draws = curves(likelihood.whole.shapes.draw(np.random.default_rng(0), 500), likelihood.top).at(u).D
+    return likelihood, np.quantile(draws, [0.05, 0.5, 0.95], 0), scenario.laws(u)[0]
+
+
+@pytest.mark.parametrize(("tau", "variety"), [(0.06, 0.0), (0.0, 1.0), (0.03, 0.5)])
+def test_the_covariance_is_the_scattering_function_of_walkers(tau, variety):
+    frames, rng, D = Frames.from_cells(Scenario(frames=4, hours=6).simulate(), 0.06), np.random.default_rng(0), 0.01
+    spreading = D * np.diff(frames.t)[:, None, None] * frames.k2.ravel()
+    shells = Shells(frames, Ripples.of(spreading, 0 * spreading, spreading, 1 + 0 * spreading))
+    covariance = shells.covariance(Noise(lasting=1, persistence=tau, variety=variety))
+
+    own, dt, tau = D * rng.lognormal(-variety / 2, variety**0.5, 20_000), frames.t[-1] / 250, tau or 1e-9
+    x, velocity, kept = 0, rng.normal(0, np.sqrt(own / tau)), np.exp(-dt / tau)
+    for _ in range(250):  # Langevin's equation, or a plain random walk
+        velocity = kept * velocity + rng.normal(0, np.sqrt((1 - kept**2) * own / tau))
+        x = x + (velocity * dt if kept else rng.normal(0, np.sqrt(2 * own * dt)))
+    left = np.cos(np.outer(np.sqrt(shells.k2), x)).mean(1)
+    np.testing.assert_allclose(covariance[:, 0, -1] / covariance[:, 0, 0], left, atol=0.025)
+
+
+@pytest.mark.parametrize(
+    "traits",
+    [
+        CLOSE,
+        CLOSE | {"tracks": True},
+        {"persistence_hours": 1.5},
+        {"variety": 1.0, "tracks": True},
+        {"pushing": 1e-5, "motility": 1 / 3},
+        {"lattice": 0.02},
+        {"round_well": 1.05},
+        {"tile_gap": 0.19},
+        {"oversize": 0.06},
+    ],
+    ids=str,
+)
+def test_the_equations_diffusion_is_found(traits):
+    """One well each, so only to a third; benchmarks/worlds.py has the medians."""
+    likelihood, (lower, middle, upper), truth = fitted(Scenario("constant", **traits))
+    assert likelihood.whole.settled and not likelihood.departures
+    assert rms(middle - truth) < 1 / 3 * rms(truth)
+    assert np.mean((lower < truth) & (truth < upper)) > 0.5
+
+
+@pytest.mark.parametrize(
+    ("traits", "words"),
+    [
+        ({"adhesion": 1.5e-5}, "adhesion"),
+        ({"swirl": 0.3, "seeding": "scratch"}, "circles"),
+        ({"drift": (0.15, 0), "window": 0.3}, "flow at"),
+        ({"persistence_hours": 3, "frames": 25, "hours": 6}, "keeps changing"),
+    ],
+    ids=str,
+)
+def test_what_breaks_the_equation_is_named(traits, words):
+    assert words in " ".join(fitted(Scenario("constant", **traits))[0].departures)
