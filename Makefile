@@ -50,6 +50,8 @@ results/pc9:
 	mv $@.partial $@
 
 bench: install  ## Measure accuracy and speed; DATA=folder adds the public data sets
+	$(BIN)/python benchmarks/worlds.py
+	$(BIN)/python benchmarks/worlds.py --tracks --out results/bench/tracked.csv
 	$(BIN)/python benchmarks/accuracy.py
 	$(BIN)/python benchmarks/reading.py
 	$(if $(DATA),$(BIN)/python benchmarks/public_data.py '$(DATA)')

@@ -6,7 +6,6 @@ from itertools import product
 import numpy as np
 from scipy.special import chdtri
 
-from cellpde.likelihood.blocks import tiles_of
 from cellpde.likelihood.kalman import Kalman
 from cellpde.likelihood.memory import Shells
 from cellpde.likelihood.shifts import steady
@@ -42,8 +41,8 @@ def _circulation(model: Kalman) -> float:
 
     An eddy has no divergence, so a misjudged front, which moves along its normal, does not pass for one.
     """
-    frames, flow = model.frames, model.flow
-    centres = [np.mean(np.unravel_index(tile, frames.shape), 1) + 0.5 for tile in tiles_of(frames.shape)]
+    frames, flow = model.frames, model.weights.shifts.sum(0)
+    centres = [np.mean(np.unravel_index(tile, frames.shape), 1) + 0.5 for tile in model.weights.tiles]
     x, y = np.pi * (np.array(centres) / frames.shape).T
     (a, b), modes = 1 / np.array(frames.shape), product(range(1, EDDIES + 1), repeat=2)
     eddies = np.array(

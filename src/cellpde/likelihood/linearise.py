@@ -25,9 +25,8 @@ TOP_SENSED, TOP_BINNED, TOP_LEAST = 0.998, 0.95, 0.05  # the laws reach these tw
 SLOWEST_PACE = 0.3  # G is looked for on at least the scale that changes the counts by this much over the film
 BLIND_GUESS = 0.1  # bins² an interval: the first D where the frames show none
 MOST_FRAMES, FEWEST_FRAMES = 25, 13  # of living cells: closer frames add little on the long times that define D
-STILL_RISING = (
-    1.4  # a D that grows by this when the interval doubles is that of frames under 1.5 persistence times apart
-)
+STILL_RISING = 1.4  # the apparent D grows by this as the interval doubles, if that is about 1.5 persistence times
+THINNING = 0.7  # the share of the frames that each step keeps
 TRAJECTORY_BINS = 25_000  # larger fields are filtered, which is cheaper
 COUNT_TOLERANCE, COUNT_SCATTER = 0.035, 0.02  # the RMS miss that calls for reconciling, and the one that it aims at
 CHANCE_TOLERANCE, CHANCE_SCATTER = 0.75, 0.3  # the same for few cells, in units of 1/√N
@@ -73,12 +72,8 @@ def linearise(well: Well, settings: config.Evidence, motion: Motion | None = Non
 
     def likelihood(model: NoiseModel, found: Linearised, overruled: Linearised | None = None) -> Likelihood:
         ends = model.ends if isinstance(model, Trajectory) else np.moveaxis(run.fine.u[..., [0, -1]].clip(0), -1, 0)
-        early = replace(
-            found,
-            blocks=model.early(int((model.frames.t < well.t[well.frames_before_forecast]).sum())).calibrated(
-                found.prior
-            ),
-        )
+        known = int((model.frames.t < well.t[well.frames_before_forecast]).sum())
+        early = replace(found, blocks=model.early(known).calibrated(found.prior))
         broken = departures(model) if isinstance(model, Kalman) and model.memory and same_cells else []
         return Likelihood(model, found, early, (overruled or found).peak.unknowns, top, memory, broken, ends, well.t)
 
@@ -111,7 +106,7 @@ def _spaced(frames: Frames) -> tuple[Frames, float, Noise]:
     while len(chosen.t) > FEWEST_FRAMES:
         if first_look(frames.thinned(len(chosen.t) // 2 + 1))[0] < STILL_RISING * diffusivity:
             break
-        chosen = frames.thinned(max(round(0.7 * len(chosen.t)), FEWEST_FRAMES))
+        chosen = frames.thinned(max(round(THINNING * len(chosen.t)), FEWEST_FRAMES))
         diffusivity, noise = first_look(chosen)
     return chosen, diffusivity, noise
 

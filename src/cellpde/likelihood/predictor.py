@@ -33,6 +33,7 @@ class Predictor:
         `extra` further derivatives, in whatever changes the start by a density of `top`, are carried along.
         """
         self.frames, self.lasting = frames, lasting
+        self.walking = np.ones(1)  # the cells' mean d in the last interval, with its derivatives
         sizes = np.ones(UNKNOWNS + extra)
         sizes[DIFFUSION], sizes[GROWTH] = unknowns[DIFFUSION].mean(), 1 / np.ptp(frames.t)
         members = unknowns + np.eye(1 + len(sizes), UNKNOWNS, -1) * NUDGE * sizes[:UNKNOWNS]
@@ -48,11 +49,11 @@ class Predictor:
     def advance(self, state: np.ndarray, interval: int) -> np.ndarray:
         duration, batch = self.intervals[interval], np.hstack([state[:, :1], state[:, :1] + state[:, 1:] * self.nudges])
         steps, stiffness = plan(self.terms, self.domain, duration[0])
-        walking = self._walking(batch) if self.domain.radii[0] else None
-        if walking is not None:  # the cells' mean d, and the derivatives of its log
-            self.walking, self.log_walking = walking[0], (walking[1:] / walking[0] - 1) / self.nudges
+        if sensing := self.domain.radii[0]:
+            walking = self._walking(batch)
+            self.walking = np.append(walking[0], (walking[1:] - walking[0]) / self.nudges)
         for k in range(steps):
-            terms = self.terms if walking is None else self._as_sensed(walking * duration * (k + 0.5) / steps)
+            terms = self._as_sensed(walking * duration * (k + 0.5) / steps) if sensing else self.terms
             batch = step(terms, self.domain, batch, duration / steps, stiffness)
         batch[:, 1:] -= batch[:, :1]
         batch[:, 1:] /= self.nudges
