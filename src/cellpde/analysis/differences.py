@@ -10,6 +10,7 @@ from cellpde.analysis.nesting import Condition
 from cellpde.analysis.record import ASPECTS, UNITS, Difference, LawName
 
 CONFIDENCE = 0.9  # of all the intervals together
+LEAST_SHARED = 0.1  # of the wider range of densities: an overlap below this is within one piece of its splines
 
 
 class Arm(NamedTuple):
@@ -23,8 +24,8 @@ class Arm(NamedTuple):
 def obstacle(treated: Arm, control: Arm, law: str) -> str:
     """Why they cannot be compared; empty if they can."""
     low, high = contrasts.shared_range(treated.condition, control.condition)
-    if low >= high:
-        return "the two conditions share no range of densities"
+    if high - low < LEAST_SHARED * max(np.ptp(arm.condition.supported) for arm in (treated, control)):
+        return "the two conditions share too narrow a range of densities"
     if law not in treated.telling or law not in control.telling:
         return f"most wells of a condition fail their checks, or cannot show {law}"
     if min(treated.condition.wells, control.condition.wells) == 1:
@@ -53,7 +54,7 @@ def _difference(treated: Arm, control: Arm, law: LawName, count: int) -> Differe
         if (open_ends := np.abs(ends[1:]) >= contrasts.LOG_RATIOS[-2]).all():
             return Difference.model_validate(names | {"statement": f"Cannot compare {what}: any ratio of D fits."})
         lower, upper = 0 if open_ends[0] else lower, None if open_ends[1] else upper
-        size = f"D is {estimate:.2f} times the control's ({_ratio(lower)} to {_ratio(upper)})"
+        size = f"D is {_ratio(estimate)} times the control's ({_ratio(lower)} to {_ratio(upper)})"
     else:
         size = f"G differs by {estimate:+.2g} {UNITS['G']} ({lower:+.2g} to {upper:+.2g})"
     finding = f"{'Slower' if ends[0] < 0 else 'Faster'} {what}" if differs else f"No clear difference in {what}"
@@ -65,4 +66,6 @@ def _difference(treated: Arm, control: Arm, law: LawName, count: int) -> Differe
 
 def _ratio(value: float | None) -> str:
     """With enough digits to show on which side of 1 it lies."""
-    return "∞" if value is None else f"{value:.{4 if abs(value - 1) < 0.005 else 2}f}"
+    if value is None:
+        return "∞"
+    return f"{value:.2g}" if value < 0.1 else f"{value:.{4 if 0 < abs(value - 1) < 0.005 else 2}f}"

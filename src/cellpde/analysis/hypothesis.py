@@ -1,10 +1,11 @@
 """The user's own form of D or G: fitted to a condition's likelihood, and tested for lack of fit."""
 
-from itertools import product
+from collections.abc import Callable
+from itertools import pairwise, product
 
 import numpy as np
 import sympy as sp
-from scipy.optimize import least_squares
+from scipy.optimize import brentq, least_squares
 from scipy.special import chdtrc
 
 from cellpde.analysis.joint import PARTS, Joint
@@ -21,7 +22,8 @@ STARTS = 6  # of the rough guesses, the best so many are refined
 SPARSEST = 0.005  # of the top density: stands for zero, where log(u) and 1/u have no value
 BELOW_ZERO = 1e-3  # of its size: a D that is negative by this much costs 1 in χ², so that fits stay positive
 REJECTED = 0.1  # the p below which a form is ruled out, to match the 90% intervals
-DEGENERATE = 1e-6  # a singular value of the scaled Jacobian below which constants only act together
+REACH = np.array([0, 0.1, 0.3, 0.7, 1.5, 4, 16, 100, 1e3])  # in sizes of a constant: where its interval's end is sought
+Misfit = Callable[[np.ndarray], np.ndarray]  # whitened residuals, of the constants
 
 
 def hypotheses_of(settings: Settings) -> dict[str, str]:
@@ -63,27 +65,24 @@ def put_to_test(text: str, name: str, joint: Joint, learned: Law) -> Hypothesis:
     def χ2(values: np.ndarray, node: int = MIDDLE) -> float:
         return float(np.sum(misfit(values, node) ** 2))
 
-    values, errors = np.zeros(0), np.zeros(0)
+    values = np.zeros(0)
     if free:  # a constant is a pure number, a law's size, a density, or a quotient of those
         guesses = map(np.array, product([1, size, top, 1 / top, size / top, size / top**2], repeat=len(free)))
-        fits = [least_squares(misfit, x, x_scale=np.abs(x), max_nfev=200) for x in sorted(guesses, key=χ2)[:STARTS]]
-        values = min(fits, key=lambda fit: fit.cost).x
-        steps = np.diag(1e-6 * np.abs(values) + 1e-14)
-        jacobians = [
-            np.transpose([(misfit(values + step, node) - misfit(values, node))[:SIZE] / step.sum() for step in steps])
-            for node in range(len(CHANCES))
-        ]
-        errors = np.sqrt(CHANCES @ [_variances(jacobian) for jacobian in jacobians])
+        values = min((_refined(misfit, guess) for guess in sorted(guesses, key=χ2)[:STARTS]), key=χ2)
     if not np.isfinite(function(u, *values)).all():
         return said(f"has no value at some densities up to {top:.0f} cells/mm²")
     freedom = max(int(rows[MIDDLE].any(1).sum()) - len(free), 1)
     p_value = float(CHANCES @ [chdtrc(freedom, χ2(values, node)) for node in range(len(CHANCES))])
-    ends = [
-        (x - Z90 * error, x + Z90 * error) if np.isfinite(error) else (None, None) for x, error in zip(values, errors)
-    ]
+    allowed = _allowed([own[:, :-1] for own in rows], PROJECTION @ function(u, *values))
     constants = [
-        Constant(name=str(symbol), unit="", value=value, lower=lower, upper=upper)
-        for symbol, value, (lower, upper) in zip(free, values, ends)
+        Constant(
+            name=str(symbol),
+            unit="",
+            value=values[k],
+            lower=_end(misfit, values, k, -1, allowed),
+            upper=_end(misfit, values, k, 1, allowed),
+        )
+        for k, symbol in enumerate(free)
     ]
     expression = sp.sstr(form.xreplace({symbol: sp.Float(x, 6) for symbol, x in zip(free, values)}), full_prec=False)
     if p_value < REJECTED:  # the constants of a wrong form mean nothing
@@ -96,10 +95,28 @@ def _p(value: float) -> str:
     return "p < 0.001" if value < 0.001 else f"p = {value:.2g}"
 
 
-def _variances(jacobian: np.ndarray) -> np.ndarray:
-    """The diagonal of (JᵀJ)⁻¹; infinite if the constants cannot be told apart."""
-    units = np.linalg.norm(jacobian, axis=0) + 1e-100
-    _, singular, directions = np.linalg.svd(jacobian / units, full_matrices=False)
-    if singular.min() < DEGENERATE:
-        return np.full(len(units), np.inf)
-    return ((directions / singular[:, None]) ** 2).sum(0) / units**2
+def _refined(misfit: Misfit, start: np.ndarray) -> np.ndarray:
+    return least_squares(misfit, start, x_scale=np.abs(start) + 1e-12, max_nfev=100).x if len(start) else start
+
+
+def _allowed(roots: list[np.ndarray], law: np.ndarray) -> float:
+    """The rise in χ² that ends a 90% interval, raised by as much as not knowing τ raises the variance of the level."""
+    variances = np.array([1 / (np.sum((root @ law) ** 2) + 1e-300) for root in roots])
+    return Z90**2 * max(1, CHANCES @ variances / variances[MIDDLE])
+
+
+def _end(misfit: Misfit, values: np.ndarray, k: int, side: int, allowed: float) -> float | None:
+    """One end of constant k's interval, by its profile likelihood; None where it is open."""
+    least, others = np.sum(misfit(values) ** 2), np.delete(values, k)
+
+    def excess(value: float) -> float:
+        def held(rest: np.ndarray) -> np.ndarray:
+            return misfit(np.insert(rest, k, value))
+
+        return np.sum(held(_refined(held, others)) ** 2) - least - allowed
+
+    steps = values[k] + side * (abs(values[k]) + 1e-12) * REACH
+    for inner, outer in pairwise(steps):
+        if excess(outer) > 0:
+            return brentq(excess, inner, outer, xtol=1e-3 * abs(outer - inner))
+    return None

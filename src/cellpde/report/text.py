@@ -33,7 +33,7 @@ def counted(count: int, noun: str) -> str:
 def quantity(value: float, lower: float | None, upper: float | None, unit: str) -> str:
     def written(unit: str, factor: float) -> str:
         middle, low, high = (number(x and x * factor) for x in (value, lower, upper))
-        return f"{f'{middle} {unit}'.strip()} ({low} to {high})"
+        return f"{f'{middle} {unit}'.strip()} ({'-' * (lower is None)}{low} to {high})"
 
     return written(unit, 1) + (f" = {written(*ALSO_IN[unit])}" if unit in ALSO_IN else "")
 
