@@ -49,7 +49,13 @@ def test_precise_wells_compare_as_in_a_t_test():
     expected = stats.ttest_ind(np.log(treated), np.log(control)).confidence_interval(0.9)
     found = contrasts.movement(*conditions).quantile([0.05, 0.95])
     assert found.mean() == pytest.approx(np.mean(expected), abs=0.01)
-    assert 0.5 * np.ptp(expected) < np.ptp(found) < 1.2 * np.ptp(expected)
+    assert np.ptp(found) == pytest.approx(np.ptp(expected), rel=0.15)
+
+
+def test_wells_that_vary_severalfold_still_give_a_finite_ratio():
+    treated, control = nested([[site(movement=r * f) for f in (0.4, 1, 2.5)] for r in (0.5, 1)])
+    lower, ratio, upper = np.exp(contrasts.movement(treated, control).quantile([0.05, 0.5, 0.95]))
+    assert ratio == pytest.approx(0.5, rel=0.05) and 0.1 < lower < 0.3 and 1 < upper < 2.5  # a t-test: 0.1 to 2.5
 
 
 def test_many_weak_wells_make_a_firm_law_but_keep_the_error_that_they_share():

@@ -7,7 +7,7 @@ difference between two unequally flattened laws would pass for an effect.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import expit, ndtr, softmax
 
 from cellpde.analysis.nesting import CHANCES, MIDDLE, Condition, restriction, root_of, through
 from cellpde.likelihood.quadratic import Quadratic
@@ -15,6 +15,8 @@ from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, SIZE, splines
 
 LOG_RATIOS = np.sinh(np.linspace(-1, 1, 301) * np.arcsinh(np.log(1e3) / 0.2)) * 0.2  # to 1000-fold, closest near 1
 SCORES = np.sinh(np.linspace(-5, 5, 801))  # standard errors at which a difference is tabulated, closest near 0
+NORMAL = np.linspace(-5, 5, 101)  # a quadrature over a standard normal
+NORMAL_WEIGHTS = softmax(-(NORMAL**2) / 2)
 
 
 class Contrast(NamedTuple):
@@ -40,23 +42,28 @@ def shared_range(*conditions: Condition) -> tuple[float, float]:
 def movement(treated: Condition, control: Condition) -> Contrast:
     """The ratio r in D_treated(u) = r·D_control(u), by its profile likelihood over every smooth D_control."""
     wider = max(treated, control, key=lambda own: own.top)
-    ratios, below = np.exp(LOG_RATIOS)[:, None], np.zeros(len(LOG_RATIOS))
-    # D_control = scale·(mean + root·z), about the shape of the condition that reaches the higher density
-    mean = wider.rough[DIFFUSION]
+    share, below = expit(LOG_RATIOS)[:, None], np.zeros(len(LOG_RATIOS))
+    # D_treated has this share of their sum, mean + root·z, whose mean is shaped as in the denser condition
     lower_top = min(treated.top, control.top)
-    sizes = [np.mean(restriction(own.top, lower_top) @ own.rough[DIFFUSION]) for own in (control, wider)]
-    basis = sizes[0] / sizes[1] * np.column_stack([mean, root_of(wider.vague[DIFFUSION, DIFFUSION])])
+    *sizes, own_size = (
+        np.mean(restriction(own.top, lower_top) @ own.rough[DIFFUSION]) for own in (treated, control, wider)
+    )
+    basis = (
+        sum(sizes) / own_size * np.column_stack([wider.rough[DIFFUSION], root_of(wider.vague[DIFFUSION, DIFFUSION])])
+    )
     for node, chance in enumerate(CHANCES):
         (Λt, ηt), (Λc, ηc) = (
             through(_alone(own, node, DIFFUSION), restriction(wider.top, own.top) @ basis) for own in (treated, control)
         )
-        Λ, η = Λc + ratios[..., None] ** 2 * Λt, ηc + ratios * ηt
+        Λ = share[..., None] ** 2 * Λt + (1 - share[..., None]) ** 2 * Λc
+        η = share * ηt + (1 - share) * ηc
         residual = (η - Λ[..., 0])[:, 1:]
         z = np.linalg.solve(Λ[:, 1:, 1:] + np.eye(SIZE), residual[..., None])[..., 0]
         χ2 = Λ[:, 0, 0] - 2 * η[:, 0] - (z * residual).sum(1)
         best, least = _lowest(χ2)
         signed_root = np.sign(LOG_RATIOS - best) * np.sqrt(np.maximum(χ2 - least, 0))
-        below += chance * ndtr(signed_root)
+        shifts = np.sqrt(treated.level_variances[node] + control.level_variances[node]) * NORMAL
+        below += chance * np.interp(LOG_RATIOS[:, None] + shifts, LOG_RATIOS, ndtr(signed_root)) @ NORMAL_WEIGHTS
     return Contrast(LOG_RATIOS, _widest(below))
 
 
@@ -97,4 +104,4 @@ def mean_growth(condition: Condition, densities: tuple[float, float]) -> np.ndar
 
 
 def _alone(condition: Condition, node: int, law: slice) -> Quadratic:
-    return condition.likelihoods[node].marginal(law, condition.rough, root_of(condition.vague))
+    return condition.levelled[node].marginal(law, condition.rough, root_of(condition.vague))

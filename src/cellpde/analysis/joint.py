@@ -25,26 +25,30 @@ class Joint:
     seed: int = 0
 
     @cached_property
-    def likelihoods(self) -> list[Quadratic]:
-        """At each τ. The estimator errs alike in all n sites, so the 1 - 1/n of that which averaged out is put back."""
+    def shared_error(self) -> np.ndarray:
+        """The estimator errs alike in all n sites. This is the 1 - 1/n of that covariance that averaged out."""
         condition, own = self.condition, [site.likelihood for site in self.condition.sites]
         own.sort(key=lambda site: site.error[DIFFUSION, DIFFUSION].trace() / site.likeliest[DIFFUSION].mean() ** 2)
         typical = own[(len(own) - 1) // 2]
         scale = np.repeat([condition.rough[DIFFUSION].mean() / typical.likeliest[DIFFUSION].mean(), 1], SIZE)
-        shared = (1 - 1 / len(own)) * typical.error * np.outer(scale, scale)
-        return [likelihood.blurred(shared) for likelihood in condition.likelihoods]
+        return (1 - 1 / len(own)) * typical.error * np.outer(scale, scale)
 
     @cached_property
     def draws(self) -> np.ndarray:
         """Spline coefficients from the posterior, over the shapes of the laws and over τ."""
         rng, rest = np.random.default_rng(self.seed), (0, UNKNOWNS - LAWS.stop)
-        padded = [Quadratic(np.pad(own.information, rest), np.pad(own.vector, rest)) for own in self.likelihoods]
+        blurred = [own.blurred(self.shared_error) for own in self.condition.levelled]
+        padded = [Quadratic(np.pad(own.information, rest), np.pad(own.vector, rest)) for own in blurred]
         shapes = Prior(self.condition.rough[DIFFUSION].mean(), self.condition.pace).every_shape(padded[MIDDLE])
-        draws = [shapes.draw(rng, round(DRAWS * CHANCES[MIDDLE]))]
-        for node in set(range(len(CHANCES))) - {MIDDLE}:
-            priors = [peak.prior for peak in shapes.typical(SHAPES)]
-            peaks = {prior: prior.fit(padded[node]) for prior in set(priors)}
-            draws += [peaks[prior].draw(rng, round(DRAWS * CHANCES[node] / SHAPES)) for prior in priors]
+        priors, draws = [peak.prior for peak in shapes.typical(SHAPES)], []
+        for node, chance in enumerate(CHANCES):
+            if node == MIDDLE:
+                own = shapes.draw(rng, round(DRAWS * chance))
+            else:
+                peaks = {prior: prior.fit(padded[node]) for prior in set(priors)}
+                own = np.concatenate([peaks[prior].draw(rng, round(DRAWS * chance / SHAPES)) for prior in priors])
+            own[:, DIFFUSION] *= rng.lognormal(0, self.condition.level_variances[node] ** 0.5, (len(own), 1))
+            draws.append(own)
         return rng.permutation(np.concatenate(draws))[:, LAWS]
 
     def at(self, u: np.ndarray) -> Curves:
@@ -56,14 +60,15 @@ class Joint:
         spreads = np.linalg.norm(condition.spreads, axis=1)
         nodes = np.searchsorted(CHANCES.cumsum(), (np.arange(count) + 0.5) / count)
         zero = np.zeros(LAWS.stop)
-        departures = np.array([rng.multivariate_normal(zero, condition.variation(*spreads[k])) for k in nodes])
+        departures = np.array([rng.multivariate_normal(zero, condition.variation(spreads[k])) for k in nodes])
         departures = rng.permutation(departures)
         D = self.draws[:count, DIFFUSION] * np.exp(departures[:, DIFFUSION] / condition.rough[DIFFUSION])
         return np.array(spline_laws(condition.top, D, self.draws[:count, GROWTH] + departures[:, GROWTH], u)[1:])
 
     def alone(self, name: str, node: int = MIDDLE) -> Quadratic:
         """The likelihood of one law."""
-        return self.likelihoods[node].marginal(PARTS[name], self.condition.rough, root_of(self.condition.vague))
+        both = self.condition.likelihoods[node].blurred(self.shared_error)
+        return both.marginal(PARTS[name], self.condition.rough, root_of(self.condition.vague))
 
     def closed_form(self, name: str, u_max: float) -> ClosedForm:
         """The simplest known form, chosen as a single well's is."""

@@ -22,8 +22,9 @@ from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, NODES, PROJECTION, SA
 LEVELS = ("site", "well", "repeat")
 SPREADS = np.geomspace(0.01, 2, 16)  # the values of τ, from below notice to severalfold
 USUAL = 0.5  # τ's prior is even in log τ, and tapers as a normal of this width: replicates seldom differ twofold
-ORDINARY = 0.1  # the τ of one law while that of the other is weighed
-RESHAPING = 0.5  # members differ mostly in a law's level, and by this share of that in its shape
+KINDS = ("level of D", "shape of D", "level of G", "shape of G")  # each has a τ, since wells may share a shape exactly
+ORDINARY, SWEEPS = 0.1, 2  # the kinds are weighed in turn so often; the others are at their medians, or at first this
+RESHAPING = 0.5  # a change of shape is expected to be this share of one in level
 VAGUE = 3.0  # in sizes of a law: a standard deviation that says nothing of it
 SCORES, CHANCES = np.polynomial.hermite_e.hermegauss(5)  # a quadrature over τ's posterior, by its normal score
 CHANCES = CHANCES / CHANCES.sum()
@@ -60,7 +61,7 @@ def root_of(covariance: np.ndarray) -> np.ndarray:
 @dataclass(frozen=True, eq=False)
 class Condition:
     sites: Sequence[Site]
-    spreads: np.ndarray  # τ as (quadrature nodes, LEVELS, D and G)
+    spreads: np.ndarray  # τ as (quadrature nodes, LEVELS, KINDS)
 
     @cached_property
     def top(self) -> float:
@@ -102,11 +103,12 @@ class Condition:
         words = f"{sites} sites in " * (sites > wells) + f"{wells} well{'s' * (wells > 1)}"
         return words + f" in {repeats} plates or repeats" * (repeats > 1)
 
-    def variation(self, in_diffusion: float, in_growth: float) -> np.ndarray:
+    def variation(self, spread: np.ndarray) -> np.ndarray:
         """C(τ). D varies in proportion to itself; G likewise, and by a share of its pace even where it is zero."""
         covariance, D, G = np.zeros((2 * SIZE, 2 * SIZE)), self.rough[DIFFUSION], self.rough[GROWTH]
-        covariance[DIFFUSION, DIFFUSION] = in_diffusion**2 * np.outer(D, D) * (1 + RESHAPING**2 * SMOOTH)
-        covariance[GROWTH, GROWTH] = in_growth**2 * (np.outer(G, G) + (RESHAPING * self.pace) ** 2 * SMOOTH)
+        level, shape = spread[::2] ** 2, (RESHAPING * spread[1::2]) ** 2
+        covariance[DIFFUSION, DIFFUSION] = np.outer(D, D) * (level[0] + shape[0] * SMOOTH)
+        covariance[GROWTH, GROWTH] = level[1] * np.outer(G, G) + shape[1] * self.pace**2 * SMOOTH
         return covariance
 
     @cached_property
@@ -126,7 +128,7 @@ class Condition:
         return [[next(members) for _ in repeat] for repeat in self.repeats] if level == 1 else [list(members)]
 
     def together(self, members: Iterable[Quadratic], spread: np.ndarray) -> Quadratic:
-        covariance = self.variation(*spread)
+        covariance = self.variation(spread)
         return reduce(Quadratic.plus, (member.blurred(covariance) for member in members))
 
     @cached_property
@@ -135,10 +137,24 @@ class Condition:
         top = len(LEVELS) - 1
         return [self.together(self.families(top, spreads)[0], spreads[top]) for spreads in self.spreads]
 
+    @cached_property
+    def level_variances(self) -> np.ndarray:
+        """Σ τ²/n at each node: what having few members leaves open of log D's level, however well each is measured."""
+        return self.spreads[..., 0] ** 2 @ (1 / np.array([len(self.sites), self.wells, len(self.repeats)]))
+
+    @cached_property
+    def levelled(self) -> list[Quadratic]:
+        """The likelihoods without those variances, which are applied as a log-normal factor instead.
+
+        As a Gaussian in D, wide variation would allow a D of zero, and so any ratio.
+        """
+        level = np.pad(self.rough[DIFFUSION], (0, SIZE))
+        return [own.blurred(-v * np.outer(level, level)) for own, v in zip(self.likelihoods, self.level_variances)]
+
     def deviance(self, members: Sequence[Quadratic], spread: np.ndarray) -> float:
         """-2 log of the members' likelihood of τ, with their parent's laws integrated out."""
         about = [Quadratic(own.information, own.vector - own.information @ self.rough) for own in members]
-        covariance = self.variation(*spread)
+        covariance = self.variation(spread)
         parent = _integrated(self.together(about, spread), self.vague)
         return parent + sum(_integrated(member, covariance) for member in about)
 
@@ -152,13 +168,14 @@ def _integrated(likelihood: Quadratic, covariance: np.ndarray) -> float:
 
 def nested(groups: Sequence[Sequence[Site]]) -> list[Condition]:
     """The conditions of an experiment, with τ found level by level. It is zero at a level that nothing replicates."""
-    spreads = np.zeros((len(SCORES), len(LEVELS), 2))
+    spreads = np.zeros((len(SCORES), len(LEVELS), len(KINDS)))
     conditions = [Condition(sites, spreads) for sites in groups]
     for level in range(len(LEVELS)):
         families = [(own, kin) for own in conditions for kin in own.families(level, spreads[MIDDLE]) if len(kin) > 1]
-        for law in range(2 * bool(families)):
-            trials = np.where(np.arange(2) == law, SPREADS[:, None], ORDINARY)
+        spreads[:, level] = ORDINARY * bool(families)
+        for kind in [*range(len(KINDS))] * SWEEPS * bool(families):
+            trials = np.where(np.arange(len(KINDS)) == kind, SPREADS[:, None], spreads[MIDDLE, level])
             deviances = np.array([sum(own.deviance(kin, trial) for own, kin in families) for trial in trials])
             chances = softmax(-(deviances + (SPREADS / USUAL) ** 2) / 2)
-            spreads[:, level, law] = np.exp(np.interp(ndtr(SCORES), chances.cumsum() - chances / 2, np.log(SPREADS)))
+            spreads[:, level, kind] = np.exp(np.interp(ndtr(SCORES), chances.cumsum() - chances / 2, np.log(SPREADS)))
     return [replace(own, spreads=spreads) for own in conditions]
