@@ -53,8 +53,9 @@ def learn(wells, settings):
             continue
         row = {"seconds": seconds, "poor fit": bool(well.warnings), "lag": well.rate_factor[0] < 1}
         for name, law in well.laws.items():
-            row[name] = rms(law.mean - law.truth) / rms(law.truth)
-            row[f"{name} form"] = rms(evaluate(law.expression, well.u) - law.truth) / rms(law.truth)
+            size = rms(law.truth) or np.nan  # where cells clump, no D is true
+            row[name] = rms(law.mean - law.truth) / size
+            row[f"{name} form"] = rms(evaluate(law.expression, well.u) - law.truth) / size
             row[f"{name} covered"] = np.mean((law.lower <= law.truth) & (law.truth <= law.upper))
             row[f"{name} identified"] = law.identified
         yield row

@@ -12,13 +12,18 @@ from worlds_plan import PARTS, WORLDS, plan, target
 
 from cellpde.config import Settings
 from cellpde.io.screening import screened
+from cellpde.workflow.parallel import open_pool
 
 COVERED = 0.8  # a well counts as covered if its band holds this share of the true D
 
 
+def simulated(scenario):
+    return screened(scenario.simulate())
+
+
 def summary(world, wells, tracks):
     """Errors are medians over all the wells, identified or not."""
-    aim, safe = target(world, tracks), ~wells["D identified"] | (wells["D covered"] >= COVERED)
+    aim, safe = target(world, tracks), ~wells["D identified"].astype(bool) | (wells["D covered"] >= COVERED)
     row = {"world": world, "D": wells["D"].median(), "target": aim.D, "G": wells["G"].median()}
     row |= {name: wells[name].mean() for name in ("D covered", "G covered", "D identified", "poor fit")}
     row["flagged or covered"] = safe.mean()
@@ -36,12 +41,14 @@ def main():
     parser.add_argument("--only", nargs="+", choices=WORLDS, default=WORLDS, metavar="WORLD")
     parser.add_argument("--out", type=Path, default=Path("results/bench/worlds.csv"))
     arguments = parser.parse_args()
+    arguments.out.parent.mkdir(parents=True, exist_ok=True)
     tables = {}
     for world in arguments.only:
-        wells = [screened(one.simulate()) for one in plan(arguments.part, world, arguments.wells, arguments.tracks)]
-        tables[world] = pd.DataFrame(learn(wells, Settings()))
-    arguments.out.parent.mkdir(parents=True, exist_ok=True)
-    (whole := pd.concat(tables, names=["world", "well"])).to_csv(arguments.out)
+        scenarios = plan(arguments.part, world, arguments.wells, arguments.tracks)
+        with open_pool(Settings().compute, len(scenarios), progress=False) as pool:
+            wells = dict(pool.each(lambda one: pool.call(simulated, one), scenarios))
+        tables[world] = pd.DataFrame(learn([wells[one] for one in scenarios], Settings()))
+        (whole := pd.concat(tables, names=["world", "well"])).to_csv(arguments.out)
     rows = [summary(world, wells, arguments.tracks) for world, wells in tables.items()]
     print(pd.DataFrame(rows).to_string(index=False, float_format="%.2f", na_rep=""))
     lawful = whole.loc[[world for world in tables if target(world).D]]
