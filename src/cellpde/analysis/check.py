@@ -17,6 +17,7 @@ COUNT_MISS, COUNT_CHANCE = 0.1, 2.0  # the RMS share by which counts may be miss
 FEWEST = 0.05  # counts below this share of the largest are judged against that share
 PATTERN_SHARE, PATTERN_SCORE = 0.25, 4.5  # of the one-step errors that recur, and how many standard errors that is
 PATTERN_SIZE = 0.04  # of the mean density: a pattern smaller than this matters little
+FROZEN = 0.25  # of the counting variance: so much can recur in cells that are packed or slow, and so hold their places
 PATTERN_BINS, PATTERN_STEPS = 16, 40  # it is sought on at most so many bins a side, and intervals
 
 
@@ -82,5 +83,6 @@ def _recurring(well: Well, estimate: Estimate, fine: Frames) -> float:
     errors = regrid(errors, np.minimum(errors.shape[:2], PATTERN_BINS).tolist())
     echo = errors[..., 2:] * errors[..., :-2]
     share = echo.mean() / (np.mean(errors**2) + 1e-300)
-    large = share > PATTERN_SHARE and echo.mean() > (PATTERN_SIZE * fine.mean.mean()) ** 2
+    counting = fine.mean.mean() * errors[..., 0].size / np.prod(well.size) if well.cells else 0
+    large = share > PATTERN_SHARE and echo.mean() > max((PATTERN_SIZE * fine.mean.mean()) ** 2, FROZEN * counting)
     return float(min(share, 1)) if large and echo.sum() > PATTERN_SCORE * np.linalg.norm(echo) else 0.0

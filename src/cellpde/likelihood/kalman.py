@@ -22,6 +22,7 @@ CELL_ERROR, GRID_ERROR = (0.04, 0.015), (0.15, 0.05)  # what the mean field cost
 DISTRUST = np.array([0.35, 0.3, 0.15])
 TRACK_ERROR = 0.08  # in log d: tracks leave out the cells near an edge, and pushing this weak cannot be seen
 PUSHED = 3.0  # more for each unit of pushing, when d exceeds a cell's own D and so tracks count for little
+RIM = 0.5  # of an interval's RMS step: most cells that cross the edge of the field come from this near it
 UNSTABLE = 30.0  # a mean square of whitened innovations beyond which the filter has run away
 
 
@@ -75,7 +76,7 @@ class Kalman:
             past[frame : frame + 1] = innovation
             state += to_field(gain.reshape(*frames.shape, 1).astype(np.float32) * innovation)
             self.filtered[..., frame] = state[..., 0]
-        count = frames.seen[..., 1:].sum() * frames.trust.mean()
+        count = self.weights.counted[..., 1:].sum() * frames.trust.mean()
         tracked = self._tracked(self.motion, np.array(walks), predictor.intervals[:, 0]) if self.motion else NOTHING
         blocks = Blocks(np.array(products), count, unknowns, tracked)
         if memory and not blocks.squares < UNSTABLE * count:
@@ -108,6 +109,8 @@ class Kalman:
             scatter = Scatter(self.frames, self.noise, self.ripples, observed, forcing, self.unknowns[NARROWING])
             self.memory = fit_memory(scatter, self.noise, self.motion)
             self.noise = self.memory.noise
+            step = np.sqrt(2 * np.mean(self.ripples.spreading[:, 1]) / self.frames.k2[0, 1])
+            self.weights.leave_out_rim(RIM * step)
             self.shifts = believable(self.measured, self.shift_variances, np.diff(self.frames.t))
         else:
             self.noise = refit_noise(self.frames, self.noise, self.ripples, forcing)

@@ -13,6 +13,7 @@ from cellpde.likelihood.shifts import response_to_shift
 BANDS, BAND_WARP = 6, 0.35  # bands in (k²)^WARP, in which the innovations' variance is fitted apart
 BAND_PRIOR, LEAST_BAND = 60, 0.3  # innovations' worth of belief that a band is as the noise model says; its floor
 BLUR = 1.5  # bins over which the predicted density is smoothed, to give the local variance
+WIDEST_RIM = 0.25  # of the field; a rim of whole bins may take up to twice this
 FIRST_FLOOR, LEAST_FLOOR = 0.3, 0.1  # the variance where there are no cells, over that at the mean density
 
 
@@ -20,6 +21,7 @@ class Weights:
     def __init__(self, frames: Frames) -> None:
         self.frames, self.tiles = frames, tiles_of(frames.shape)
         self.bands, self.floor = np.ones(frames.shape), FIRST_FLOOR
+        self.counted = frames.seen  # less the rim of the field
         self.power, self.level, self.white = np.zeros((3, *frames.u.shape))
         self.shifts = np.zeros((len(frames.t) - 1, len(self.tiles), 3, 3))  # blocks of [ν, -∂ν/∂x, -∂ν/∂y], in bins
 
@@ -31,7 +33,7 @@ class Weights:
         white = to_field(columns / np.sqrt(variance * self.bands / frames.trust)[..., None].astype(np.float32))
         self.level[..., frame], self.white[..., frame] = level, white[..., 0]
         self.power[..., frame] = innovation[..., 0] ** 2 / variance
-        rows = white * (frames.seen[..., frame] / np.sqrt(self.floor + (1 - self.floor) * level))[..., None]
+        rows = white * (self.counted[..., frame] / np.sqrt(self.floor + (1 - self.floor) * level))[..., None]
         products = products_of(rows.reshape(-1, rows.shape[-1]), self.tiles)
         self.shifts[frame - 1] = products[:, [0, -2, -1]][..., [0, -2, -1]]
         return products[:, :-2, :-2]
@@ -41,6 +43,14 @@ class Weights:
         whole = self.shifts.sum(1)
         information = np.einsum("fii->fi", whole)[:, 1:] + 1e-9
         return np.clip(whole[:, 0, 1:] / information, -1, 1), whole[:, 0, :1] / self.bands.size / information + 1e-9
+
+    def leave_out_rim(self, reach: float) -> None:
+        """The solver keeps cells in, but a field is mostly a window on a larger well, whose rim they cross."""
+        frames = self.frames
+        x, y = (np.minimum(np.arange(n), np.arange(n)[::-1]) * h for n, h in zip(frames.shape, frames.spacing))
+        depth = np.minimum.outer(x, y)
+        if np.mean(kept := depth > min(reach, np.quantile(depth, WIDEST_RIM))) >= 1 - 2 * WIDEST_RIM:
+            self.counted = frames.seen & kept[..., None]
 
     def refit(self) -> None:
         """The floor, by regressing the squares on the local density; and the bands, as a broken line in k."""
