@@ -56,7 +56,7 @@ def _circulation(model: Kalman) -> float:
 def _clumping(model: Kalman) -> float:
     """The structure factor of the shorter waves over the model's with births alone, less its standard errors."""
     frames, shells = model.frames, Shells(model.frames, model.ripples)
-    plain = replace(model.noise, turnover=frames.births, jitter=0.0, crowding=0.0, lasting=1.0)
+    plain = replace(model.noise, turnover=frames.births, jitter=0.0, crowding=0.0, lasting=1.0, pushing=0.0)
     expected = np.einsum("sii->si", shells.covariance(plain))[shells.index] * frames.poisson
     power = frames.modes.reshape(-1, len(frames.t)) ** 2
     short = np.argsort(frames.k2, axis=None)[slice(*(round(share * frames.k2.size) for share in SHORT_WAVES))]
