@@ -79,7 +79,7 @@ def test_an_interrupted_fit_resumes_to_the_same_result(plate, result, quick, sta
     resumed = cellpde.fit(plate, "out", **quick)
     assert answers(resumed) == answers(result)
     clock = resumed[finished["name"]].networks.history.seconds
-    assert clock.tolist() == finished["networks"]["history"]["seconds"]  # so it was not trained again
+    np.testing.assert_array_equal(clock, np.array(finished["networks"]["history"]["seconds"], float))  # not retrained
     assert not Path(".out.partial").exists()
 
 

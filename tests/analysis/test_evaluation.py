@@ -13,7 +13,7 @@ from cellpde.symbolic.expressions import evaluator, parse
 from cellpde.workflow.steps import analyse
 
 SETTINGS = Settings.build({"symbolic": {"searches": 1, "iterations": 2}})
-CONSTANT = Scenario("constant", seeding="scratch", frames=16, hours=60)
+CONSTANT = Scenario("constant", seeding="scratch", frames=16, hours=60, seed=1)
 
 
 def learn(well):
