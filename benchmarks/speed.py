@@ -29,6 +29,7 @@ PREPARATION = ("simulate", "clone", "pull", "forget")
 
 def baseline_seconds(pc9):
     """Its training on the three wells, scaled up from a few epochs of each."""
+    torch.set_num_threads(1)
     total = 0
     for well in read_wells(pc9, Settings.build(read_settings(PC9_SETTINGS)).data):
         grid = np.stack(np.meshgrid(*well.centres, well.t, indexing="ij"), -1).reshape(-1, 3)
