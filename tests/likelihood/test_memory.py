@@ -56,11 +56,14 @@ def test_the_covariance_is_the_scattering_function_of_walkers(tau, variety):
     ids=str,
 )
 def test_the_equations_diffusion_is_found(traits):
-    """One well each, so only to a third; benchmarks/worlds.py has the medians."""
-    likelihood, (lower, middle, upper), truth = fitted(Scenario("constant", **traits))
-    assert likelihood.whole.settled and not likelihood.departures
-    assert rms(middle - truth) < 1 / 3 * rms(truth)
-    assert np.mean((lower < truth) & (truth < upper)) > 0.5
+    """The median of three wells; benchmarks/worlds.py has more."""
+    errors, covered = [], []
+    for seed in range(3):
+        likelihood, (lower, middle, upper), truth = fitted(Scenario("constant", seed=seed, **traits))
+        assert likelihood.whole.settled and not likelihood.departures
+        errors.append(rms(middle - truth) / rms(truth))
+        covered.append(np.mean((lower < truth) & (truth < upper)))
+    assert np.median(errors) < 1 / 3 and np.median(covered) > 0.7
 
 
 @pytest.mark.parametrize(
