@@ -84,8 +84,9 @@ def test_a_study_killed_outright_goes_on_to_its_total(one_well, quick, start, un
     )
     assert root.data.metrics["forecast_error"] == pytest.approx(best["value"])
     children = client.search_runs([experiment], f"tags.mlflow.parentRunId = '{root.info.run_id}'")
-    ended = (run.info for run in children if run.data.metrics)  # the kill may have cut one short, which is logged again
-    logged = {info.run_name: info for info in sorted(ended, key=lambda info: info.status != "KILLED")}
+    logged = {
+        run.info.run_name: run.info for run in children if run.info.end_time > run.info.start_time
+    }  # not cut short
     assert len(logged) == 8
     for trial in trials.itertuples():
         suffix, status = (" (pruned)", "KILLED") if trial.state == "PRUNED" else ("", "FINISHED")

@@ -50,8 +50,9 @@ class Runs:
         if study and (earlier := self._search(f"tags.output = '{place}' and tags.study = '{study}'")):
             self.root, self.idle = earlier[0].info.run_id, began - earlier[0].info.end_time / 1000
             self.end("RUNNING")
-            trials = self._search(f"tags.mlflow.parentRunId = '{self.root}'")
-            self.logged = {run.info.run_name for run in trials if run.info.status != "KILLED" or run.data.metrics}
+            trials = (run.info for run in self._search(f"tags.mlflow.parentRunId = '{self.root}'"))
+            # A pruned trial is KILLED too, but one whose logging was cut short has no duration.
+            self.logged = {own.run_name for own in trials if own.status != "KILLED" or own.end_time > own.start_time}
         else:
             tags = {"level": "study", "study": study} if study else {"level": "experiment"}
             self.root = self._create(name, None, tags, self.params, began)
