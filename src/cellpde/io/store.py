@@ -16,21 +16,23 @@ def save_well(well: Well, path: Path) -> None:
     arrays = {"t": well.t, "u": well.u, "about": np.array(json.dumps([getattr(well, name) for name in DESCRIPTION]))}
     if well.cells:
         arrays |= {"cells": np.concatenate(well.cells), "ends": np.cumsum([len(xy) for xy in well.cells])}
-    if well.tracks:
-        arrays["tracks"] = np.concatenate(well.tracks)
+    arrays |= {name: np.concatenate(frames) for name in ("tracks", "kinds") if (frames := getattr(well, name))}
+    if well.populations:
+        arrays["populations"] = np.array(well.populations)
     if well.parents is not None:
         arrays["parents"] = np.array(list(well.parents.items()), np.int64)
     if well.outline:
         arrays["outline"] = np.array(well.outline.model_dump_json())
-    arrays |= {name: array for name in ("truth", "as_read") if (array := getattr(well, name)) is not None}
+    arrays |= {name: array for name in ("truth", "as_read", "layers") if (array := getattr(well, name)) is not None}
     np.savez(path, allow_pickle=False, radial=well.radial, dose=well.dose, place=np.array(well.place), **arrays)
 
 
 def load_well(path: Path) -> Well:
     with np.load(path) as file:
         name, condition, size, origin, remarks = json.loads(file["about"].item())
-        cells, tracks = (
-            tuple(np.split(file[key], file["ends"][:-1])) if key in file else None for key in ("cells", "tracks")
+        cells, tracks, kinds = (
+            tuple(np.split(file[key], file["ends"][:-1])) if key in file else None
+            for key in ("cells", "tracks", "kinds")
         )
         return Well(
             name,
@@ -49,4 +51,7 @@ def load_well(path: Path) -> Well:
             outline=Outline.model_validate_json(file["outline"].item()) if "outline" in file else None,
             place=Place(*map(str, file.get("place", ()))),
             as_read=file.get("as_read"),
+            populations=tuple(map(str, file.get("populations", ()))),
+            kinds=kinds,
+            layers=file.get("layers"),
         )

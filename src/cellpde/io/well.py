@@ -4,11 +4,12 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from operator import getitem
 from typing import Self
 
 import numpy as np
 
-from cellpde.io.outline.areas import open_share, without_slivers
+from cellpde.io.outline.areas import MOSTLY, open_share, without_slivers
 from cellpde.io.outline.record import Outline
 from cellpde.io.place import Place
 
@@ -17,7 +18,8 @@ from cellpde.io.place import Place
 class Well:
     """A density field on equal bins, and the cells behind it where they are known.
 
-    A profile in one dimension is a strip one bin and 1 mm wide.
+    A profile in one dimension is a strip one bin and 1 mm wide. `u` and `cells` are of all the cells, and `parts`
+    has those of each population.
     """
 
     name: str
@@ -28,7 +30,7 @@ class Well:
     origin: tuple[float, float] = (0.0, 0.0)  # the field's lower corner
     cells: tuple[np.ndarray, ...] | None = None  # (cells, 2) for each frame, measured from the origin
     remarks: tuple[str, ...] = ()  # what the reader noticed
-    truth: np.ndarray | None = None  # of simulated data: rows of u, D and G
+    truth: np.ndarray | None = None  # of simulated data: rows of u, D and G, or those of `Scenario.truth`
     tracks: tuple[np.ndarray, ...] | None = None  # for each frame, the track number of each of its cells; -1 for none
     parents: dict[int, int] | None = None  # the track that each track was born from, where a lineage is known
     radial: bool = False  # the profile's x is the distance from a centre
@@ -36,6 +38,9 @@ class Well:
     outline: Outline | None = None  # where cells can be; None for all of the field
     as_read: np.ndarray | None = None  # the `census` before any frame or row was left out
     place: Place = Place()  # its well, and its plate or repeat  # noqa: RUF009
+    populations: tuple[str, ...] = ()  # their names, sorted; none if there is only one
+    kinds: tuple[np.ndarray, ...] | None = None  # for each frame, the index in `populations` of each of its cells
+    layers: np.ndarray | None = None  # (populations, nx, ny, frames): the densities that add up to a grid's `u`
 
     @classmethod
     def from_cells(
@@ -78,6 +83,19 @@ class Well:
         share = open_share(self.outline, self.centres, self.spacing)
         return without_slivers(share, share) * self.spacing.prod()
 
+    @cached_property
+    def parts(self) -> tuple[Self, ...]:
+        """A well for each population, observed where this one is. A cell that switches takes its track along."""
+        return tuple(map(self._part, range(len(self.populations)))) or (self,)
+
+    def _part(self, index: int) -> Self:
+        if self.layers is None:
+            own = self.with_cells([kinds == index for kinds in self.kinds or ()]).rebinned(self.u.shape[:2])
+        else:
+            own = replace(self, u=self.layers[index])
+        u = np.where(np.isnan(self.u), np.nan, own.u)
+        return replace(own, u=u, populations=(), kinds=None, layers=None, truth=None, as_read=None)
+
     @property
     def u_max(self) -> float:
         return float(np.nanmax(self.u))
@@ -102,8 +120,31 @@ class Well:
 
     def only(self, frames: Sequence[int]) -> Self:
         """The well in these frames alone."""
-        cells, tracks = (each and tuple(each[k] for k in frames) for each in (self.cells, self.tracks))
-        return replace(self, t=self.t.take(frames), u=self.u.take(frames, -1), cells=cells).with_tracks(tracks)
+        cells, kinds, tracks = (each and tuple(each[k] for k in frames) for each in self._of_cells)
+        t, u = self.t.take(frames), self.u.take(frames, -1)
+        layers = None if self.layers is None else self.layers.take(frames, -1)
+        return replace(self, t=t, u=u, layers=layers, cells=cells, kinds=kinds).with_tracks(tracks)
+
+    def with_cells(self, kept: Sequence[np.ndarray]) -> Self:
+        """With these of each frame's cells, and with `u` as it was until it is `rebinned`."""
+        cells, kinds, tracks = (each and tuple(map(getitem, each, kept)) for each in self._of_cells)
+        return replace(self, cells=cells, kinds=kinds).with_tracks(tracks)
+
+    @property
+    def _of_cells(self) -> tuple[tuple[np.ndarray, ...] | None, ...]:
+        return self.cells, self.kinds, self.tracks
+
+    def rebinned(self, shape: tuple[int, int]) -> Self:
+        """With the density of its cells over each bin's open area.
+
+        A bin that is mostly closed is not observed, and its cells count in the nearest that is.
+        """
+        well = replace(self, u=bin_cells(self.cells or (), self.size, shape))
+        if self.outline is None or self.outline.is_rectangle:
+            return well
+        share = open_share(self.outline, well.centres, well.spacing)
+        opened = np.where(share >= MOSTLY, without_slivers(share, share), np.nan)
+        return replace(well, u=without_slivers(well.u, share) / opened[..., None])
 
     def with_tracks(self, tracks: tuple[np.ndarray, ...] | None) -> Self:
         """With these of its tracks, and only their parents."""
@@ -120,6 +161,9 @@ class Well:
             digest.update(np.ascontiguousarray(array, float).data)
         if self.parents:
             digest.update(b"parents" + np.array(sorted(self.parents.items()), float).tobytes())
+        if self.populations:
+            digest.update(repr(self.populations).encode())
+            digest.update(np.ascontiguousarray(np.concatenate(self.kinds) if self.kinds else self.layers, float).data)
         if self.radial:
             digest.update(b"radial")
         if self.outline and not self.outline.is_rectangle:

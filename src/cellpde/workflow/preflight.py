@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from cellpde.config import Settings
+from cellpde.errors import CellpdeError
 from cellpde.io.conditions import choose_control
 from cellpde.io.well import Well
 from cellpde.symbolic.engines import check_engine
@@ -10,6 +11,8 @@ from cellpde.workflow.parallel import open_pool
 
 
 def preflight(wells: Sequence[Well], settings: Settings) -> None:
+    if any(well.populations for well in wells):
+        raise CellpdeError("several populations cannot be fitted together; --columns population= merges them")
     if settings.control is not None:
         choose_control([well.condition for well in wells], settings.control)
     if not settings.compute.scheduler:

@@ -5,19 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from cellpde.errors import CellpdeError
-from cellpde.io.outline.areas import MOSTLY, open_share, without_slivers
+from cellpde.io.outline.areas import open_share
 from cellpde.io.outline.record import ROUNDING, Outline
 from cellpde.io.positions import BIN
-from cellpde.io.well import Well, bin_cells
+from cellpde.io.well import Well
 
 WHOLLY = 0.95  # a given grid's bin that is less open than this may or may not be diluted, and is not observed
 
 
 def cropped(well: Well, outline: Outline) -> Well:
-    """The well on the outline's rectangle, without its strays; the density is over each bin's open area.
-
-    A bin that is mostly closed is not observed, and its cells count in the nearest that is. A grid keeps its bins.
-    """
+    """The well on the outline's rectangle, without its strays. A grid keeps its bins."""
     same_field = np.allclose([outline.low, outline.size], [well.origin, well.size], rtol=0, atol=ROUNDING)
     kept = [outline.observed(xy + well.origin) for xy in well.cells or ()]
     if same_field and outline.is_rectangle and all(map(np.all, kept)):
@@ -28,14 +25,11 @@ def cropped(well: Well, outline: Outline) -> Well:
 
     size, shape = (well.size, well.u.shape[:2]) if same_field else (outline.size, _shape(well, outline))
     shift = np.subtract(outline.low, well.origin)
-    cells = tuple((xy[keep] - shift).clip(0, size) for xy, keep in zip(well.cells, kept))
-    well = replace(well, u=bin_cells(cells, size, shape), size=size, origin=outline.low, cells=cells, outline=outline)
-    well = well.with_tracks(well.tracks and tuple(numbers[keep] for numbers, keep in zip(well.tracks, kept)))
-    if outline.is_rectangle:
-        return well
-    share = open_share(outline, well.centres, well.spacing)
-    opened = np.where(_some(share >= MOSTLY, well), without_slivers(share, share), np.nan)
-    return replace(well, u=without_slivers(well.u, share) / opened[..., None])
+    well = well.with_cells(kept)
+    cells = tuple((xy - shift).clip(0, size) for xy in well.cells or ())
+    well = replace(well, size=size, origin=outline.low, cells=cells, outline=outline).rebinned(shape)
+    _some(~np.isnan(well.u), well)
+    return well
 
 
 def _some(observed: np.ndarray, well: Well) -> np.ndarray:
