@@ -52,7 +52,7 @@ def test_the_networks_recover_known_laws(scenario, within):
 def test_snapshots_of_a_flat_field_give_growth_but_not_diffusion(seed):
     _, (D, G) = judged(Scenario(seeding="even", noise="snapshots", seed=seed).simulate())
     assert (D["identified"], G["identified"]) == (False, True)
-    assert D["bound"] and D["advice"]
+    assert D["bound"] and "cellpde design" in D["advice"] and "scratch" not in D["advice"]
 
 
 def test_the_laws_scale_with_the_units():

@@ -20,8 +20,10 @@ INFORMATIVE = 4.0  # a band that spans more than this factor has the prior's low
 Verdict = dict[str, Any]  # fields of a Law
 
 NOTHING = "no figure holds"
-SHARPER_D = "Take more frames of a larger field, with steep edges to the cells as at a scratch or a disc."
-SHARPER_G = "Image a larger field, or follow the well for longer, from sparse to confluent."
+DESIGN = "Run cellpde design on this result to compare the experiments that would measure it."
+# Stored results are known by how their advice begins, so these two must stay as they are.
+SHARPER_D = "Take more frames of a larger field"
+SHARPER_G = "Image a larger field, or follow the well for longer"
 
 
 def verdicts(estimate: Estimate, well: Well) -> list[Verdict]:
@@ -53,7 +55,7 @@ def _by_likelihood(estimate: Estimate, well: Well) -> tuple:
             "upper": np.maximum(diffusion["upper"], fastest),
             "identified": False,
             "reason": "No pattern carries over from one frame to the next, so nothing shows how cells spread.",
-            "advice": "Image the same living cells in every frame and more often, or seed a scratch or a disc.",
+            "advice": f"Image the same living cells in every frame, and more often. {DESIGN}",
             "bound": f"anything from 0 to over {fastest:.2g} {UNITS['D']}",
         }, growth
     if diffusion["mean"].mean() > CROSSING * fastest:
@@ -61,7 +63,7 @@ def _by_likelihood(estimate: Estimate, well: Well) -> tuple:
             "upper": np.maximum(diffusion["upper"], 10 * fastest),
             "identified": False,
             "reason": "Cells cross the field between frames, so faster spreading would look the same.",
-            "advice": "Take frames more often, or image a larger field.",
+            "advice": f"Take frames more often, or image a larger field. {DESIGN}",
             "bound": f"above {diffusion['lower'].min():.2g} {UNITS['D']}",
         }, growth
     if diffusion["upper"].max() < (least := (STILL * well.spacing.min()) ** 2 / np.ptp(well.t)):
@@ -70,7 +72,7 @@ def _by_likelihood(estimate: Estimate, well: Well) -> tuple:
             "upper": np.full_like(u, least),
             "identified": False,
             "reason": "Nothing moves measurably between frames.",
-            "advice": "Check that the frames differ, or follow the cells for longer.",
+            "advice": f"Check that the frames differ, or follow the cells for longer. {DESIGN}",
             "bound": f"below {least:.2g} {UNITS['D']}",
         }, growth
     return of_diffusion(diffusion, u), growth
@@ -96,7 +98,7 @@ def of_diffusion(diffusion: Verdict, u: np.ndarray) -> Verdict:
 
 def informs(law: Law) -> bool:
     """Whether a well says something of a law, so that more such wells would fix it."""
-    return not law.bound or law.advice in (SHARPER_D, SHARPER_G)
+    return not law.bound or law.advice.startswith((SHARPER_D, SHARPER_G))
 
 
 def _by_width(band: Verdict, law: str, width: float, advice: str) -> Verdict:
@@ -106,7 +108,7 @@ def _by_width(band: Verdict, law: str, width: float, advice: str) -> Verdict:
     return band | {
         "identified": False,
         "reason": f"The data leave it uncertain by {width:.0%} of its size.",
-        "advice": advice,
+        "advice": f"{advice}. {DESIGN}",
         "bound": f"between {band['lower'].min():.2g} and {band['upper'].max():.2g} {UNITS[law]}",
     }
 

@@ -20,6 +20,8 @@ def add_commands(commands: Any) -> None:
     own.add_argument("--out", type=Path, required=True, metavar="FILE", help="the CSV file to write")
     own.add_argument("--wells", type=int, default=3, help="of each condition (3)")
     own.add_argument("--drug", type=float, nargs=2, metavar="FACTOR", help="a second condition: D and G times these")
+    own.add_argument("--laws", metavar="RESULT", help="take D and G from a folder that `fit` wrote")
+    own.add_argument("--condition", metavar="NAME", help="whose laws in that result (the control's)")
     figures = own.add_argument_group("the experiment")
     for figure in FIGURES:
         figures.add_argument(f"--{figure.name.replace('_', '-')}", **_option(figure))
@@ -39,7 +41,7 @@ def simulate(arguments: Namespace, settings: "Settings") -> None:
         for figure in FIGURES
         if (value := getattr(arguments, figure.name)) is not None
     }
-    control = Scenario(**given)
+    control = Scenario(**given, table=_learned_laws(arguments))
     conditions = {"control": control, "drug": control.treated(*arguments.drug)} if arguments.drug else {"": control}
     plan = [(condition, number) for condition in conditions for number in range(1, arguments.wells + 1)]
     wells = [
@@ -53,6 +55,19 @@ def simulate(arguments: Namespace, settings: "Settings") -> None:
     if control.oversize:
         width, height = (1e3 * length for length in wells[0].size)
         print(f"A table states no field; read it with --field {width:g}x{height:g} for the oversized one")
+
+
+def _learned_laws(arguments: Namespace) -> tuple[tuple[float, ...], ...]:
+    if arguments.laws is None:
+        if arguments.condition is not None:
+            raise CellpdeError("--condition chooses among the laws of a result, so it needs --laws")
+        return ()
+    from cellpde.design.learned import Learned
+    from cellpde.result import Result
+
+    learned = Learned.of(Result.load(arguments.laws), arguments.condition)
+    print(f"The laws are those of {learned.pooled.name}.", *(f"Warning: {own}" for own in learned.warnings), sep="\n")
+    return tuple(tuple(row.tolist()) for row in learned.laws)
 
 
 def _option(figure: Field) -> dict[str, Any]:

@@ -13,17 +13,22 @@ GROWTH_A_STEP = 0.02  # at most; Heun's error is about its square
 
 
 def evolve(
-    start: np.ndarray, spacing: np.ndarray, intervals: np.ndarray, diffusion: np.ndarray, growth: np.ndarray
+    start: np.ndarray,
+    spacing: np.ndarray,
+    intervals: np.ndarray,
+    diffusion: np.ndarray,
+    growth: np.ndarray,
+    levels: np.ndarray = DENSITIES,
 ) -> np.ndarray:
     """The density `[x, y, t]` at the start and after each interval: five points, mirrored walls, Heun's steps."""
-    kirchhoff = cumulative_trapezoid(diffusion, DENSITIES, initial=0)
+    kirchhoff = cumulative_trapezoid(diffusion, levels, initial=0)
 
     def rate(u: np.ndarray) -> np.ndarray:
-        phi = np.interp(u, DENSITIES, kirchhoff)
+        phi = np.interp(u, levels, kirchhoff)
         spreading = sum(correlate1d(phi, [1, -2, 1], axis) / h**2 for axis, h in enumerate(spacing))
-        return spreading + np.interp(u, DENSITIES, growth) * u
+        return spreading + np.interp(u, levels, growth) * u
 
-    reached = (growth > 0) | (start.max() >= DENSITIES)
+    reached = (growth > 0) | (levels <= start.max())
     pace = max(diffusion[reached].max() * (spacing**-2).sum() / STABILITY, np.abs(growth).max() / GROWTH_A_STEP)
     frames = [start]
     for duration in intervals:

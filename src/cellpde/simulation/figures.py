@@ -18,6 +18,8 @@ POSITIONS = (*LIVING, "snapshots")
 EXCLUSIONS = (  # a figure, those that it does not go with, and why
     ("lattice", ("persistence_hours", "pushing", "adhesion", "drift", "swirl"), "cells on a lattice only hop"),
     ("lattice", ("variety",), "theory gives no D for unlike cells that block each other"),
+    ("table", ("diffusion", "growth"), "the table gives the laws"),
+    ("table", ("pushing", "adhesion", "lattice"), "the table's D already holds what cells do to each other"),
     ("drift", ("round_well",), "a uniform flow cannot pass a wall"),
 )
 
@@ -49,6 +51,7 @@ class Figures:
     diffusion: str = figure("porous", "the law D(u)", choices=DIFFUSIONS)
     growth: str = figure("logistic", "the law G(u)", choices=GROWTHS)
     seeding: str = figure("patches", "the pattern at the start", choices=SEEDINGS)
+    density: float = figure(0.0, "where it is densest, cells/mm²; 0 for the pattern's own", (1, 20_000))
     noise: str = figure("living", "what is observed", choices=NOISES)
     frames: int = figure(12, "evenly spaced", (3, 1000))
     hours: float = figure(44.0, "from the first frame to the last", (0.1, 1000))
@@ -58,6 +61,7 @@ class Figures:
     proliferation: float = figure(1.0, "multiplies the law G(u)", (0, 20))
     lag_hours: float = figure(0.0, "everything speeds up from rest over about this long", (0, 1000))
     seed: int = 0
+    table: tuple[tuple[float, ...], ...] = ()  # rows of rising u from 0, D and G, in place of the named laws
 
     # The cells
     persistence_hours: float = living(0.0, "for which a cell keeps its velocity", (0.01, 24))
@@ -97,7 +101,7 @@ class Figures:
         changed = [own for own in fields(self) if own.metadata and getattr(self, own.name) != own.default]
         for own in changed:
             self._check(own.name, **own.metadata)
-        names = {own.name for own in changed}
+        names = {own.name for own in changed} | ({"table"} if self.table else set())
         for name, others, reason in EXCLUSIONS:
             if name in names and (clash := sorted(names.intersection(others))):
                 raise CellpdeError(f"a simulation cannot have both {name} and {clash[0]}: {reason}")

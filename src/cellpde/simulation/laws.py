@@ -1,4 +1,4 @@
-"""The named laws that simulated cells obey, and the patterns in which they are seeded."""
+"""The laws that simulated cells obey, and the patterns in which they are seeded."""
 
 from collections.abc import Callable
 
@@ -30,16 +30,28 @@ GROWTH: dict[str, Law] = {
 }
 
 
+def capacity(figures: Figures) -> float:
+    """The scale of the densities: the named laws' capacity, or half the reach of a table."""
+    return figures.table[0][-1] / 2 if figures.table else CAPACITY
+
+
+def densities(figures: Figures) -> np.ndarray:
+    return DENSITIES * (capacity(figures) / CAPACITY)
+
+
 def named_laws(figures: Figures, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """D and G of cells that neither push nor exclude each other."""
-    U = u / CAPACITY
-    return figures.motility * DIFFUSION[figures.diffusion](U), figures.proliferation * GROWTH[figures.growth](U)
+    """D and G of cells that neither push nor exclude each other: the named laws, or the table's."""
+    if figures.table:
+        diffusion, growth = (np.interp(u, figures.table[0], law) for law in figures.table[1:])
+    else:
+        diffusion, growth = DIFFUSION[figures.diffusion](u / CAPACITY), GROWTH[figures.growth](u / CAPACITY)
+    return figures.motility * diffusion, figures.proliferation * growth
 
 
 def walk_coefficient(figures: Figures) -> np.ndarray:
-    """A cell's own w(u) = (1/u)∫D at `DENSITIES`, so that Δ(wu) = ∇·(D∇u)."""
-    diffusion, _ = named_laws(figures, DENSITIES)
-    return np.concatenate([diffusion[:1], cumulative_trapezoid(diffusion, DENSITIES) / DENSITIES[1:]])
+    """A cell's own w(u) = (1/u)∫D at its `densities`, so that Δ(wu) = ∇·(D∇u)."""
+    diffusion, _ = named_laws(figures, u := densities(figures))
+    return np.concatenate([diffusion[:1], cumulative_trapezoid(diffusion, u) / u[1:]])
 
 
 def seeded_density(
@@ -56,7 +68,10 @@ def seeded_density(
         "patches": lambda: 0.03 + 0.25 * (1 + np.tanh(1.5 * (waves - waves.mean()) / waves.std() - 0.7)),
         "even": lambda: np.full(shape, 0.2),
     }
-    return CAPACITY * patterns[figures.seeding]() * (2 if figures.growth == "dying" else 1)
+    pattern = patterns[figures.seeding]()
+    if figures.density:
+        return figures.density * pattern / pattern.max()
+    return capacity(figures) * pattern * (2 if figures.growth == "dying" else 1)
 
 
 def draw_cells(density: np.ndarray, extent: np.ndarray, rng: np.random.Generator) -> np.ndarray:

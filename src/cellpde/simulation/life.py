@@ -11,7 +11,7 @@ from cellpde.simulation.dish import Dish
 from cellpde.simulation.figures import Figures
 from cellpde.simulation.forces import Potential
 from cellpde.simulation.lattice import Lattice
-from cellpde.simulation.laws import CAPACITY, DENSITIES, draw_cells, named_laws, walk_coefficient
+from cellpde.simulation.laws import capacity, densities, draw_cells, named_laws, walk_coefficient
 
 STEP = 0.005  # days at most; a cell then walks less than half its sensing radius
 STRIDE = 0.5  # of a force's range at most, in one step, so that cells feel the force as they pass
@@ -20,7 +20,8 @@ STRIDE = 0.5  # of a force's range at most, in one step, so that cells feel the 
 class Life:
     def __init__(self, figures: Figures, dish: Dish, rng: np.random.Generator) -> None:
         self.figures, self.dish, self.rng = figures, dish, rng
-        self.walk, self.growth = walk_coefficient(figures), named_laws(figures, DENSITIES)[1]
+        self.u, self.capacity = densities(figures), capacity(figures)
+        self.walk, self.growth = walk_coefficient(figures), named_laws(figures, self.u)[1]
         self.potential = Potential.of(figures)
         self.lattice = Lattice(dish, figures.lattice) if figures.lattice else None
 
@@ -37,8 +38,9 @@ class Life:
 
     def _longest_step(self) -> float:
         """Neither the walk nor the forces of a confluent well may carry a cell across a force's range."""
-        w = self.walk[DENSITIES <= CAPACITY].max()
-        return min([STEP, *((STRIDE * s) ** 2 / max(2 * w, abs(A) * CAPACITY) for A, s in self.potential.terms)])
+        w = self.walk[self.u <= self.capacity].max()
+        strides = ((STRIDE * s) ** 2 / max(2 * w, abs(A) * self.capacity) for A, s in self.potential.terms)
+        return min([STEP, *strides])
 
     def _founders(self, density: np.ndarray) -> Cells:
         figures, rng = self.figures, self.rng
@@ -52,20 +54,20 @@ class Life:
             steady = 2 ** (-np.arange(figures.stages) / figures.stages)
             cells.stage = rng.choice(figures.stages, len(cells), p=steady / steady.sum())
         if figures.persistence_hours:
-            w = cells.motility * np.interp(self.dish.sensed(xy), DENSITIES, self.walk)
+            w = cells.motility * np.interp(self.dish.sensed(xy), self.u, self.walk)
             cells.velocity = walks.steady_velocities(w, figures, rng)
         return cells
 
     def _step(self, cells: Cells, dt: float) -> Cells:
         sensed = self.dish.sensed(cells.xy)
-        w = cells.motility * np.interp(sensed, DENSITIES, self.walk)
+        w = cells.motility * np.interp(sensed, self.u, self.walk)
         if self.lattice:
             self.lattice.hop(cells, w, dt, self.rng)
         else:
             walks.step(cells, w, self.potential.forces(cells.xy), dt, self.figures, self.rng)
             self.dish.carry(cells, dt)
             self.dish.reflect(cells)
-        cells = cells.repeated(self._offspring(cells, np.interp(sensed, DENSITIES, self.growth), dt))
+        cells = cells.repeated(self._offspring(cells, np.interp(sensed, self.u, self.growth), dt))
         return self.lattice.settle(cells, self.rng) if self.lattice else cells
 
     def _offspring(self, cells: Cells, growth: np.ndarray, dt: float) -> np.ndarray:

@@ -13,7 +13,17 @@ from cellpde.simulation import camera, theory
 from cellpde.simulation.continuum import evolve
 from cellpde.simulation.dish import Dish
 from cellpde.simulation.figures import LIVING, NOISES, SEEDINGS, Figures
-from cellpde.simulation.laws import CAPACITY, DENSITIES, DIFFUSION, GROWTH, draw_cells, named_laws, seeded_density
+from cellpde.simulation.laws import (
+    CAPACITY,
+    DENSITIES,
+    DIFFUSION,
+    GROWTH,
+    capacity,
+    densities,
+    draw_cells,
+    named_laws,
+    seeded_density,
+)
 from cellpde.simulation.life import Life
 from cellpde.simulation.tracker import NONE, Tracker
 
@@ -21,7 +31,7 @@ __all__ = ["CAPACITY", "DIFFUSION", "GROWTH", "NOISES", "SEEDINGS", "Scenario"]
 
 BIN = 0.1  # mm at most, as the readers choose
 PIXELS_A_BIN = 5  # along each axis, for the seeding and the solve
-GRID_NOISE = 0.04 * CAPACITY  # the standard deviation in each bin of a noisy grid
+GRID_NOISE = 0.04  # of the capacity: the standard deviation in each bin of a noisy grid
 
 
 @dataclass(frozen=True)
@@ -47,16 +57,18 @@ class Scenario(Figures):
         intervals = np.diff(t + lag * np.exp(-t / lag) if lag else t)
         nx, ny = _bins(dish.extent.tolist())
         start = seeded_density(self, dish.extent, (PIXELS_A_BIN * nx, PIXELS_A_BIN * ny), rng)
-        u = DENSITIES[::6] * self.detected
+        levels = densities(self)
+        u = levels[::6] * self.detected
         truth = np.array([u, *self.laws(u)])
 
         if self.noise in LIVING:
             frames = [(xy - dish.margin, rows) for xy, rows in Life(self, dish, rng).frames(start, intervals)]
         else:
-            density = evolve(start, dish.extent / start.shape, intervals, *self.laws(DENSITIES))
+            density = evolve(start, dish.extent / start.shape, intervals, *self.laws(levels), levels)
             if self.noise == "grid":
                 grid = density.reshape(nx, PIXELS_A_BIN, ny, PIXELS_A_BIN, -1).mean((1, 3))
-                return Well(name, condition, t, grid + rng.normal(0, GRID_NOISE, grid.shape), self.size, truth=truth)
+                grid += rng.normal(0, GRID_NOISE * capacity(self), grid.shape)
+                return Well(name, condition, t, grid, self.size, truth=truth)
             snapshots = (draw_cells(frame, dish.extent, rng) for frame in np.moveaxis(density, -1, 0))
             frames = [(xy, np.arange(len(xy))) for xy in snapshots]
 

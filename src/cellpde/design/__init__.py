@@ -1,0 +1,1 @@
+"""The next experiment, from what a result has learned."""
