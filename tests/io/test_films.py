@@ -128,16 +128,6 @@ def test_duplicate_rows_count_once(film, load):
         assert f"Duplicate rows were counted once, which left out {len(copies)}." in well.remarks
 
 
-@pytest.mark.parametrize("header", ["population", "Channel"])
-def test_populations_are_not_merged_unasked(films, load, advice, header):
-    rows = films(header, numbers=True).sample(frac=1, random_state=0)
-    split, compare, merge = advice(rows, "several populations")
-    assert counts(load(rows, columns=split)) == TWO
-    assert [well.condition for well in load(rows, columns=compare)] == ["a", "b"]
-    assert counts(load(rows, columns=merge)) == MERGED
-    assert counts(load(rows[rows[header] == "a"])) == ONE
-
-
 def test_dead_and_excluded_cells_are_left_out(film, load):
     rows = film().rename(columns={"frame": "frame_i", "cell": "Cell_ID"})
     rows = rows.assign(is_cell_dead=rows.Cell_ID == 1, is_cell_excluded=(rows.Cell_ID == 2).astype(int))

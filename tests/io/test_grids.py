@@ -73,8 +73,6 @@ def test_duplicate_rows_count_once():
 
 def test_merged_populations_add_up_where_all_are_observed():
     rows = pd.concat([long_table().assign(population="G1")[1:], long_table().assign(population="S")])
-    with pytest.raises(CellpdeError, match=r"replicate=population.*population= to merge"):
-        read_wells(rows, UNITS)
     (well,) = read_wells(rows, UNITS.model_copy(update={"columns": "population="}))
     assert np.isnan(well.u[0, 0, 0])
     assert well.u.ravel()[1:] == pytest.approx(2e6 * U.ravel()[1:])

@@ -3,13 +3,12 @@
 import re
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
 from cellpde.io.formats import FILM_HEADERS
 from cellpde.io.labels import as_names, renamed
 from cellpde.io.layout import bare
-from cellpde.io.table import IGNORED, LABELS, UNUSED, Table, headed
+from cellpde.io.table import IGNORED, UNUSED, Table, divides, headed
 from cellpde.io.units import split_header
 
 _FIJI_LABEL = re.compile(r":.*|(?<=\.)(tiff?|nd2|czi|lif|lsm|avi|png|jpe?g)$", re.IGNORECASE)  # film.tif:slice
@@ -23,7 +22,7 @@ def with_films(table: Table, waived: bool) -> Table:
         films = _films(rows, as_names(rows[UNUSED + header]), name == "label")
         if films is None or (name in ("position", "pos") and not films.categories.str.contains(r"\d").all()):
             continue  # a position such as "edge" classes cells
-        if not _divides(rows, films):
+        if not divides(rows, films):
             continue
         if waived:
             rows = rows.rename(columns={UNUSED + header: IGNORED + header})
@@ -57,8 +56,3 @@ def _films(rows: pd.DataFrame, names: pd.Categorical, label: bool) -> pd.Categor
         blocks = pd.DataFrame({"name": names.codes, "time": time}).value_counts().reset_index()
     filled = blocks["count"].median() >= 2 and blocks["name"].value_counts().median() >= 2
     return names if filled and "" not in names.categories else None
-
-
-def _divides(rows: pd.DataFrame, films: pd.Categorical) -> bool:
-    labels = rows.filter(LABELS).assign(whole=np.int8(0))
-    return len(labels.assign(new=films).drop_duplicates()) > len(labels.drop_duplicates())

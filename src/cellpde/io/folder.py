@@ -12,15 +12,18 @@ from cellpde.io.clock import is_clock, read_clock
 from cellpde.io.files import read_file
 from cellpde.io.films import name_parts
 from cellpde.io.labels import dose_name
+from cellpde.io.layout import is_population
 from cellpde.io.lineage import CHALLENGE, with_lineage
 from cellpde.io.refusal import Refusal, check_limit, listing, naming, opening
 from cellpde.io.stacks import tiff_stacks
-from cellpde.io.table import CLOCK, IGNORED, LABELS, UNUSED, Table, natural
+from cellpde.io.table import CLOCK, IGNORED, LABELS, LINKS, UNUSED, Table, headed, natural
 
 TABLES = {".csv", ".tsv", ".txt", ".xls", ".xlsx", ".parquet", ".xml", ".npz", ".pkl", ".pickle"}
 MASKS = {".tif", ".tiff", ".png"}
 UNREAD = {".npy", ".mat"}  # refused by name, if a folder holds nothing else
-FIELDS = {"time": r"-?\d+(?:[.,p]\d+)?|\d+d\d+h\d+m", "frame": r"\d+", **dict.fromkeys(LABELS, "[^/]+?")}
+NAMED = (*LABELS, "population")
+LINKS_APART = 2**44  # from one file's spot numbers to the next's: more than any has, and exact as a float
+FIELDS = {"time": r"-?\d+(?:[.,p]\d+)?|\d+d\d+h\d+m", "frame": r"\d+", **dict.fromkeys(NAMED, "[^/]+?")}
 
 
 def data_files(folder: Path) -> list[Path]:
@@ -92,9 +95,7 @@ def join_frames(name: str, files: dict[Path, dict[str, str]], options: Data) -> 
     for path, stamp in stamps.to_dict("index").items():
         with naming(path):
             folders.setdefault(path.parent, []).append(table := _read_one_frame(path, stamp, options))
-            if _form(table) != _form(next(iter(folders.values()))[0]):
-                kind = "size or units" if path.suffix.lower() in MASKS else "columns or units"
-                raise Refusal(f"its {kind} differ from those of {stamps.index[0].name}; export them alike")
+            _check_alike(table, next(iter(folders.values()))[0], stamps.index[0])
         check_limit(rows := rows + len(table.rows), "rows")
     table = _joined([with_lineage(_joined(tables), folder, options) for folder, tables in folders.items()])
     if table.rows.empty:
@@ -102,15 +103,53 @@ def join_frames(name: str, files: dict[Path, dict[str, str]], options: Data) -> 
     return replace(table, name=name, units=table.units | ({"t": CLOCK} if clock else {}))
 
 
+def by_well(files: dict[Path, dict[str, str]]) -> list[tuple[dict[str, str], dict[str, Path]]]:
+    """What the names of each well's complete files say, and the files by population; by "" if they name none."""
+    if "population" not in next(iter(files.values())):
+        return [(labels, {"": path}) for path, labels in files.items()]
+    wells: dict[tuple, dict[str, Path]] = {}
+    for path, labels in files.items():
+        paths = wells.setdefault(tuple(label for label in labels.items() if label[0] != "population"), {})
+        if (other := paths.setdefault(labels["population"], path)) != path:
+            raise Refusal(
+                f"{listing([other.name, path.name])} are of one population in one well; "
+                "tell them apart with {replicate} or {time} in --name-pattern"
+            )
+    return [(dict(labels), paths) for labels, paths in wells.items()]
+
+
+def join_populations(name: str, paths: dict[str, Path], options: Data) -> Table:
+    """One table from a complete file for each population."""
+    tables: list[Table] = []
+    for population, path in paths.items():
+        with naming(path):
+            table, *others = (with_lineage(table, path.parent, options) for table in read_file(path, options))
+            if others or ("population" in table.rows and table.rows["population"].nunique() > 1):
+                raise Refusal("its name gives one population of one film, yet it holds several; save each on its own")
+            links = {role: table.rows[role] + LINKS_APART * len(tables) for role in LINKS if role in table.rows}
+            tables.append(replace(table, rows=table.rows.assign(population=population, **links)))
+            _check_alike(tables[-1], tables[0], next(iter(paths.values())))
+    check_limit(sum(len(table.rows) for table in tables), "rows")
+    return replace(_joined(tables), name=name)
+
+
 def _joined(tables: list[Table]) -> Table:
     remarks = tuple(dict.fromkeys(remark for table in tables for remark in table.remarks))
     rows = pd.concat([table.rows for table in tables])
-    partial = [name for name in rows if name.startswith(UNUSED) and not all(name in table.rows for table in tables)]
+    unused = [UNUSED + header for header in headed(rows, UNUSED) if not is_population(header)]
+    partial = [name for name in unused if not all(name in table.rows for table in tables)]
     return replace(tables[0], rows=rows.drop(columns=partial), remarks=remarks)
 
 
+def _check_alike(table: Table, first: Table, path: Path) -> None:
+    """`first` is from the `path`."""
+    if _form(table) != _form(first):
+        kind = "size or units" if path.suffix.lower() in MASKS else "columns or units"
+        raise Refusal(f"its {kind} differ from those of {path.name}; export them alike")
+
+
 def _form(table: Table) -> tuple:
-    """What the frames of one folder must have in common."""
+    """What the files of one table must have in common."""
     roles = {name for name in table.rows if not name.startswith((UNUSED, IGNORED))}
     return roles, table.units, table.extent, table.origin
 
@@ -124,7 +163,7 @@ def _read_one_frame(path: Path, stamp: dict[str, object], options: Data) -> Tabl
     times = table.rows.filter(["t", "frame"]).drop(columns=named)
     if others or (not times.empty and times.nunique().min() > 1):
         raise Refusal("its name gives one time, yet it holds several; drop {time} and {frame} from --name-pattern")
-    if several := [role for role in LABELS if role in stamp and role in table.rows and table.rows[role].nunique() > 1]:
+    if several := [role for role in NAMED if role in stamp and role in table.rows and table.rows[role].nunique() > 1]:
         raise Refusal(f"its name gives one {several[0]}, yet it holds several; write * for it in --name-pattern")
     interval = table.interval if "t" not in stamp else None
     units = {role: unit for role, unit in table.units.items() if role != "t" or named or interval}
@@ -157,7 +196,7 @@ def _is_data(path: Path) -> bool:
 def _compile(pattern: str) -> re.Pattern[str]:
     regex, seen = "", set()
     for i, part in enumerate(re.split(r"\{([^{}]*)\}", pattern)):
-        field = {"t": "time"}.get(part, part)
+        field = {"t": "time", "channel": "population"}.get(part, part)
         if i % 2 == 0:
             regex += "[^/]*?".join(map(re.escape, re.split(r"\*+", part)))
         elif field not in FIELDS:

@@ -21,13 +21,14 @@ COMMON = {
     "site": "site fov",
     "plate": "plate",
     "film": "",  # found from the values, under one of FILM_HEADERS
-    "population": "population channel ch channelname",
+    "population": "population subpopulation channel ch channelname",
     "track": "trackid track trackn trackno tracknumber particle trajectory trajectoryid trackletid",
     "parent": "parenttrackid parenttrack parentid parent motherid mother",
     "id": "id cellid cell label",
     "object": "objectnumber objectno objectid object spotid",
     "visible": "visibility",
 }
+CLASS_HEADERS = ("celltype", "colour", "color", "fluorophore")  # of populations only where they share a well
 FILM_HEADERS = """
     film movie video filename file image imagename originalimagename label positionn position pos stageposition
     series scene field fieldid fieldindex groupnumber repeat experiment experimentnb

@@ -9,14 +9,19 @@ import pandas as pd
 from cellpde.config import Data
 from cellpde.io.choices import parse_columns, splitting
 from cellpde.io.files import check_unnamed, check_unpacked_size
-from cellpde.io.refusal import Refusal, check_frames, check_limit, listing, opening, too_short
+from cellpde.io.labels import as_names
+from cellpde.io.populations import check_few, kinds_of, spellings
+from cellpde.io.refusal import Refusal, check_frames, check_limit, listing, naming, opening, too_short
 from cellpde.io.replicates import replicates
 from cellpde.io.table import IGNORED, UNUSED, Table, copies_remark, headed
 from cellpde.io.times import frame_times
 from cellpde.io.units import PER_MM, per_mm
 from cellpde.io.well import Well
 
-NPZ_LAYOUT = "an .npz holds x (or radius), t and u[x, t], or x, y, t and u[x, y, t]"
+NPZ_LAYOUT = (
+    "an .npz holds x (or radius), t and u[x, t], or x, y, t and u[x, y, t]; "
+    "beside names in population, u has one more axis, its first"
+)
 COARSER = "save the densities on a coarser grid"
 NOT_A_GRID = "if the rows are cells and not bins, give --columns density="
 
@@ -31,11 +36,14 @@ def wells_from_densities(table: Table, options: Data) -> list[Well]:
         rows = _all_populations(rows[~copies], table.headers.get("population", "").strip())
         t, frame = frame_times(rows, table.units.get("t"), options)
         axes = [_Axis(role, rows[role].to_numpy(), scale) for role in _extended(rows)]
-        places = [*(axis.index for axis in axes), frame]
-        u = _blank(axes, len(t))
-        _check_once_each(rows, np.ravel_multi_index(places, u.shape))
-        u[tuple(places)] = rows["density"].to_numpy() * density_scale**2
-        well = replace(_well(name, condition, t, u, axes, remarks, options), dose=dose, place=place)
+        populations, kinds = kinds_of(rows, table)
+        places = [kinds, *(axis.index for axis in axes), frame]
+        layers = _blank(len(populations) or 1, axes, len(t))
+        _check_once_each(rows, np.ravel_multi_index(places, layers.shape))
+        layers[tuple(places)] = rows["density"].to_numpy() * density_scale**2
+        layers[np.bincount(kinds, minlength=len(layers)) == 0] = 0  # a population that the well does not hold
+        well = _well(name, condition, t, populations, layers, axes, remarks, options)
+        well = replace(well, dose=dose, place=place)
         wells.append(_radial(well) if table.radial else well)
     return wells
 
@@ -77,16 +85,24 @@ def _radial(well: Well) -> Well:
         return replace(well, origin=(max(inner, 0.0), 0.0), remarks=remarks, radial=True)
     size, origin = (float(well.size[0] - step), 1.0), (float(inner + step), 0.0)
     remarks += ("Left out the value at the very centre; the rings start half a step from it.",)
-    return replace(well, u=well.u[1:], size=size, origin=origin, remarks=remarks, radial=True)
+    layers = None if well.layers is None else well.layers[:, 1:]
+    return replace(well, u=well.u[1:], layers=layers, size=size, origin=origin, remarks=remarks, radial=True)
 
 
-def well_from_npz(path: Path, options: Data) -> Well:
-    check_unnamed("an .npz", parse_columns(options.columns))
-    arrays, radial = _load(path)
-    values, roles = arrays.pop("u"), [role for role in "xyt" if role in arrays]
+def well_from_npz(name: str, paths: dict[str, Path], options: Data) -> Well:
+    """From one file, whose key is empty, or from one for each population."""
+    check_unnamed("an .npz", chosen := parse_columns(options.columns))
+    arrays, radial = _load_each(paths)
+    values, roles = arrays.pop("u"), [role for role in ("population", *"xyt") if role in arrays]
     if values.shape != (expected := tuple(arrays[role].size for role in roles)):
         raise Refusal(f"u has the shape {values.shape}, but {', '.join(roles)} call for {expected}; {NPZ_LAYOUT}")
-    for role in roles:
+    populations = tuple(as_names(pd.Series(arrays.pop("population", np.empty(0)).ravel())))
+    if "" in populations or len(set(spellings(populations).values())) < len(populations):
+        raise Refusal(f"the populations are named {listing(populations)}; give each a name of its own")
+    if populations and chosen.get("population") == "":
+        populations, values = (), values.sum(0)
+    check_few(populations)
+    for role in arrays:
         if not np.isfinite(arrays[role]).all() or not values.size:
             raise Refusal(f"{role} is empty or has values that are not finite; {NPZ_LAYOUT}")
     scale = per_mm({}, options)
@@ -97,9 +113,9 @@ def well_from_npz(path: Path, options: Data) -> Well:
     for role, index in zip(roles, places):
         if len(np.unique(index)) < len(index):
             raise Refusal(f"{role} repeats a value; give each one once")
-    u = _blank(axes, len(t))
-    u[np.ix_(*places)] = values.reshape(list(map(len, places))) * scale**2
-    well = _well(path.stem, "", t, u, axes, ("Read as a grid of densities.",), options)
+    layers = _blank(len(populations) or 1, axes, len(t))
+    layers[np.ix_(np.arange(len(layers)), *places)] = values.reshape([-1, *map(len, places)]) * scale**2
+    well = _well(name, "", t, populations, layers, axes, ("Read as a grid of densities.",), options)
     return _radial(well) if radial else well
 
 
@@ -127,22 +143,32 @@ class _Axis:
         self.size, self.start = float(self.bins * spacing / scale), float((centres[0] - spacing / 2) / scale)
 
 
-def _blank(axes: list[_Axis], frames: int) -> np.ndarray:
+def _blank(layers: int, axes: list[_Axis], frames: int) -> np.ndarray:
     check_frames(frames)
     shape = [axis.bins for axis in axes]
     check_limit(np.prod(shape, dtype=float), "bins a frame", COARSER)
     check_limit(np.prod(shape, dtype=float) * frames, "bins over all frames", COARSER)
-    return np.full((*shape, frames), np.nan)
+    return np.full((layers, *shape, frames), np.nan)
 
 
 def _well(
-    name: str, condition: str, t: np.ndarray, u: np.ndarray, axes: list[_Axis], remarks: tuple[str, ...], options: Data
+    name: str,
+    condition: str,
+    t: np.ndarray,
+    populations: tuple[str, ...],
+    layers: np.ndarray,
+    axes: list[_Axis],
+    remarks: tuple[str, ...],
+    options: Data,
 ) -> Well:
-    u = u.reshape(len(u), -1, len(t))
+    layers = layers.reshape(*layers.shape[:2], -1, len(t))
+    u = layers.sum(0)
     seen = ~np.isnan(u).all((0, 1))
+    if partial := np.count_nonzero(np.isnan(u) & ~np.isnan(layers).all(0)):
+        remarks += (f"Left out {partial} places and times that lack the density of a population; write 0 for none.",)
     if not seen.any():
-        raise Refusal(too_short(name, 0))
-    lowest, highest = np.nanmin(u), np.nanmax(u)
+        raise Refusal(f"no place and time of {name!r} has every population" if partial else too_short(name, 0))
+    lowest, highest = np.nanmin(layers), np.nanmax(u)
     if not 0 < highest < np.inf or lowest < -highest / 2:
         raise Refusal(
             f"the densities of {name!r} run from {lowest:g} to {highest:g} cells/mm²; they must be finite and, "
@@ -151,7 +177,24 @@ def _well(
     if options.bin_size or options.field:
         remarks += ("A grid keeps its own bins, so --bin-size and --field were not used.",)
     (width, left), (height, bottom), *_ = [*((axis.size, axis.start) for axis in axes), (1.0, 0.0)]
-    return Well(name, condition, t[seen], u[..., seen], (width, height), (left, bottom), None, remarks)
+    well = Well(name, condition, t[seen], u[..., seen], (width, height), (left, bottom), None, remarks)
+    return replace(well, populations=populations, layers=layers[..., seen]) if populations else well
+
+
+def _load_each(paths: dict[str, Path]) -> tuple[dict[str, np.ndarray], bool]:
+    """As `_load`, with the populations of several files stacked."""
+    loaded = []
+    for path in paths.values():
+        with naming(path):
+            loaded.append(_load(path))
+    first, radial = loaded[0]
+    if "" in paths:
+        return first, radial
+    for arrays, own in loaded:
+        same = all(np.array_equal(arrays.get(role, ()), first.get(role, ())) for role in "xyt")
+        if not same or own != radial or arrays["u"].shape != first["u"].shape or "population" in arrays:
+            raise Refusal(f"{listing(path.name for path in paths.values())} must each hold one population, on one grid")
+    return first | {"population": np.array(list(paths)), "u": np.stack([arrays["u"] for arrays, _ in loaded])}, radial
 
 
 def _load(path: Path) -> tuple[dict[str, np.ndarray], bool]:
@@ -165,8 +208,10 @@ def _load(path: Path) -> tuple[dict[str, np.ndarray], bool]:
             if not {"x", "t", "u"} <= set(keys):
                 raise Refusal(f"it holds {listing(file) or 'nothing'}; {NPZ_LAYOUT}")
             arrays = {role: file[keys[role]] for role in "xytu" if role in keys}
+            named = keys.get("population") or keys.get("populations")
+            names = {"population": file[named].astype(str)} if named and arrays["u"].ndim == len(arrays) else {}
         check_limit(arrays["u"].size, "bins over all frames", COARSER)
         for role, array in arrays.items():
             if array.dtype.kind not in "iuf":
                 raise Refusal(f"{role} holds {array.dtype}; save it as real numbers")
-    return {role: array.astype(float) for role, array in arrays.items()}, radial
+    return {role: array.astype(float) for role, array in arrays.items()} | names, radial

@@ -24,6 +24,7 @@ def summary(wells: Sequence[Well]) -> dict[str, Any]:
                 "left_out": np.setdiff1d(well.census()[0], well.t).tolist(),
                 "bins": _bins(well),
                 "tracks": _tracks(well),
+                "populations": [{"name": name, "cells": own.tolist()} for name, own in _populations(well).items()],
                 "notes": notes(well),
             }
             for well in wells
@@ -34,6 +35,9 @@ def summary(wells: Sequence[Well]) -> dict[str, Any]:
 def describe(wells: Sequence[Well]) -> str:
     """A few lines for each well, then the notes; one that holds for several wells is given once."""
     lines = [f"{len(wells)} replicate{'s' * (len(wells) != 1)}"]
+    lines += [
+        f"{len(well.populations)} populations: {', '.join(well.populations)}" for well in wells[:1] if well.populations
+    ]
     noted = defaultdict(list)
     for well in wells:
         counts, hours, shape = _counts(well), well.census()[0] * 24, _bins(well)[:-1]
@@ -50,6 +54,7 @@ def describe(wells: Sequence[Well]) -> str:
             f"  cells   {counts[0]:,.0f} to {counts[-1]:,.0f}{' a mm of width' * strip}, "
             f"at most {well.u_max:,.0f} cells/mm²",
         ]
+        lines += [f"          {own[0]:,.0f} to {own[-1]:,.0f} of {name}" for name, own in _populations(well).items()]
         if well.tracks:
             lines.append(f"  tracks  {_tracks(well):,}, of which {len(well.parents or ()):,} have a parent")
         for note in notes(well):
@@ -70,8 +75,12 @@ def _tracks(well: Well) -> int:
     return int((np.unique(np.concatenate(well.tracks)) >= 0).sum()) if well.tracks else 0
 
 
-def _counts(well: Well) -> np.ndarray:
-    counts = well.census()[1]
+def _populations(well: Well) -> dict[str, np.ndarray]:
+    return {name: _counts(well, row) for row, name in enumerate(well.populations, 2)}
+
+
+def _counts(well: Well, row: int = 1) -> np.ndarray:
+    counts = well.census()[row]
     return counts.astype(int) if well.cells else counts
 
 

@@ -17,8 +17,10 @@ _PREFIXES = {"p": "p", "n": "n", "u": "u", "μ": "u", "m": "m"}
 
 def read_labels(cells: pd.DataFrame, headers: dict[str, str], delimiter: str) -> dict[str, pd.Categorical]:
     """The LABELS and the population, but for columns left empty."""
-    roles = [role for role in (*LABELS, "population") if role in cells and role != "dose"]
+    roles = [role for role in LABELS if role in cells and role != "dose"]
     labels = {role: _complete(role, cells[role]) for role in roles}
+    if "population" in cells:
+        labels["population"] = as_names(cells["population"])
     if "row" in cells and "column" in cells and "well" not in cells:
         labels["well"] = _wells(cells["row"], cells["column"])
     if "dose" in cells:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from cellpde.io.formats import COMMON, FORMATS, Format
+from cellpde.io.formats import CLASS_HEADERS, COMMON, FORMATS, Format
 from cellpde.io.refusal import Refusal, listing
 from cellpde.io.table import IGNORED, LABELS, UNUSED
 from cellpde.io.units import LENGTHS, TIMES, split_header, unit_named, words
@@ -69,6 +69,10 @@ def unrecognised(header: Sequence[str], chosen: dict[str, str]) -> Refusal:
 
 def is_radius(header: str) -> bool:
     return split_header(header)[0] in COMMON["radius"].split()
+
+
+def is_population(header: str) -> bool:
+    return bare(split_header(header)[0]) in (*COMMON["population"].split(), *CLASS_HEADERS)
 
 
 def bare(name: str) -> str:

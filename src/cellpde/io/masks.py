@@ -87,7 +87,7 @@ def _read_stack(name: str, stack: Stack, options: Data, one_frame: bool) -> Tabl
     if len(shapes) > 1:
         raise Refusal("its planes differ in size; save the masks of one film alone")
     if not cells and not one_frame:
-        raise Refusal("every pixel is background; save the labels again")
+        raise Refusal("every pixel is background; save the labels again, or delete an empty channel")
     remarks = ["Read as label masks."]
     if stack.axis != "frames":
         remarks.append(f"The planes are saved as {stack.axis}, and were taken for frames.")

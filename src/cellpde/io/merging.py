@@ -26,10 +26,18 @@ class Film:
     frame: np.ndarray  # of each row
     headers: dict[str, str]
 
+    @property
+    def is_mixed(self) -> bool:
+        return "population" in self.rows and self.rows["population"].nunique() > 1
+
     def check_columns(self) -> tuple[list[pd.Series], list[str]]:
         """Refuse a column that labels films. Give those whose values are merged on purpose, and remarks."""
         merged, remarks = list(headed(self.rows, IGNORED).values()), []
         stamped = "t" in self.rows and self.rows["t"].nunique() > self.frame.max() + 1
+        if self.is_mixed:  # each channel may have its own stamp, and its own numbers
+            stamped = stamped and self.rows.groupby([self.frame, "population"], observed=True)["t"].nunique().max() > 1
+            roles = self.rows.columns.intersection(["track", "id", "object"])
+            merged += [self.rows["population"]] * any(self._recur(self._counts(role), role) for role in roles)
         unused = {header: column for header, column in headed(self.rows, UNUSED).items() if not CLASSES.search(header)}
         order = np.argsort(self.frame.astype(np.uint16), kind="stable") if unused or stamped else self.frame
         for header, column in unused.items():

@@ -9,6 +9,7 @@ import pandas as pd
 from cellpde.config import Data
 from cellpde.io.merging import Film
 from cellpde.io.outline.strays import far_rows
+from cellpde.io.populations import kinds_of
 from cellpde.io.refusal import Refusal, check_frames, check_limit
 from cellpde.io.replicates import replicates
 from cellpde.io.table import IDENTITIES, Table, by_replicate, copies_remark
@@ -47,6 +48,9 @@ def wells_from_positions(table: Table, options: Data) -> list[Well]:
         well = Well.from_cells(name, condition, t, cells, _pair(size), shape, _pair(origin / scale))
         if tracks is not None:
             well = replace(well, tracks=tuple(np.split(tracks, ends)), parents=parents or None)
+        populations, kinds = kinds_of(rows, table)
+        if populations:
+            well = replace(well, populations=populations, kinds=tuple(np.split(kinds, ends)))
         noticed = (*inferred, *cleaned, *followed, *_depth(rows, scale), *_oddities(cells, size, bool(inferred)))
         wells.append(replace(well, remarks=table.remarks + noticed, dose=dose, place=place))
     return wells
@@ -64,7 +68,7 @@ def _one_film(
     if (copies := _copies(rows, frame)).any():
         remarks.append(copies_remark(copies))
         rows, frame = rows[~copies], frame[~copies]
-    elif not merged:
+    elif not merged and not film.is_mixed:
         remarks += film.restarts()
     for role in rows.columns.intersection(["track", "id", "object"]):
         Film(rows, frame, headers).check_numbers(role)
@@ -72,8 +76,9 @@ def _one_film(
 
 
 def _order(rows: pd.DataFrame, frame: np.ndarray) -> np.ndarray:
-    """By frame, then by x and y (as complex numbers sort), then by number."""
+    """By frame, then by x and y (as complex numbers sort), then by number or population."""
     numbers = [rows[role].to_numpy() for role in ("track", "id") if role in rows]
+    numbers += [rows["population"].cat.codes.to_numpy()] if "population" in rows else []
     order = np.argsort(numbers[0]) if numbers else np.arange(len(rows))
     order = order[np.argsort(frame[order].astype(np.uint16), kind="stable")]
     points = rows["x"].to_numpy() + 1j * rows["y"].to_numpy()
@@ -85,7 +90,8 @@ def _copies(rows: pd.DataFrame, frame: np.ndarray) -> np.ndarray:
     """Which of the sorted rows have the frame, the position and the numbers of an earlier one."""
     same = (np.diff(rows["x"]) == 0) & (np.diff(rows["y"]) == 0) & (np.diff(frame) == 0)
     copies = np.append(same, False) | np.append(False, same)
-    copies[copies] = rows[copies].filter(["x", "y", "z", *IDENTITIES]).assign(frame=frame[copies]).duplicated()
+    keys = rows[copies].filter(["x", "y", "z", "population", *IDENTITIES])
+    copies[copies] = keys.assign(frame=frame[copies]).duplicated()
     return copies
 
 

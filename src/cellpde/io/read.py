@@ -13,18 +13,19 @@ from cellpde.io.choices import parse_columns
 from cellpde.io.conditions import dosed, with_doses
 from cellpde.io.files import read_file, read_frame
 from cellpde.io.films import with_films
-from cellpde.io.folder import data_files, frames_pattern, join_frames, match_files
+from cellpde.io.folder import by_well, data_files, frames_pattern, join_frames, join_populations, match_files
 from cellpde.io.grids import well_from_npz, wells_from_densities
 from cellpde.io.images import with_counted_images
 from cellpde.io.lineage import with_lineage
+from cellpde.io.mixtures import alike
 from cellpde.io.place import UNNAMED, Place
 from cellpde.io.plate_map import with_plate_map
+from cellpde.io.populations import with_populations
 from cellpde.io.positions import wells_from_positions
 from cellpde.io.refusal import Refusal, listing, naming, too_short
-from cellpde.io.replicates import TREATMENT
 from cellpde.io.screening import screened
-from cellpde.io.simulated_files import with_truth
-from cellpde.io.table import IDENTITIES, LABELS, LINKS, Table, natural
+from cellpde.io.simulated_files import with_fitting_truth, with_truth
+from cellpde.io.table import IDENTITIES, LABELS, LINKS, TREATMENT, Table, natural
 from cellpde.io.times import check_timed
 from cellpde.io.well import Well
 
@@ -42,13 +43,15 @@ def read_wells(source: str | Path | pd.DataFrame, options: Data) -> list[Well]:
         elif (path := Path(expanduser(source))).is_dir():
             wells = _read_folder(path, options)
         elif path.is_file():
-            wells = _read_file(path, {}, options)
+            wells = _read_file({"": path}, {}, options)
         else:
             raise Refusal("there is no such file or folder; check the path")
         if 2 * len(short := [well for well in wells if too_short(well.name, len(well.t))]) >= len(wells):
             raise Refusal(too_short(short[0].name, len(short[0].t)))  # a few among many only fail on their own
         if repeated := _repeated(wells):
             raise Refusal(f"several replicates would be named {listing(repeated)}; rename them, or their files")
+        named = bool(parse_columns(options.columns).get("population")) or "{population}" in (options.name_pattern or "")
+        wells = [with_fitting_truth(well) for well in alike(wells, named)]
     if options.plate_map:
         wells = with_plate_map(wells, Path(expanduser(options.plate_map)))
     wells = [screened(well, options.outline) for well in wells]
@@ -57,24 +60,30 @@ def read_wells(source: str | Path | pd.DataFrame, options: Data) -> list[Well]:
 
 def _wells(table: Table, options: Data) -> list[Well]:
     check_timed(table.rows)
-    if "density" in table.rows:
-        return wells_from_densities(table, options)
     chosen, rows = parse_columns(options.columns), table.rows
+    if "density" in rows:
+        return wells_from_densities(with_populations(table, chosen), options)
     if table.interval:
         rows = rows.assign(t=rows["frame"] * table.interval)
     if chosen.get("track") == "":
         rows = rows.drop(columns=[*IDENTITIES, *LINKS], errors="ignore")
     table = with_counted_images(with_films(replace(table, rows=rows), chosen.get("film") == ""), chosen)
-    wells = wells_from_positions(table, options)
+    wells = wells_from_positions(with_populations(table, chosen), options)
     return [replace(well, parents=None) for well in wells] if chosen.get("parent") == "" else wells
 
 
-def _read_file(path: Path, labels: dict[str, str], options: Data) -> list[Well]:
-    """The wells in one complete file. `labels` are what its name says, and fill in what its rows do not."""
+def _read_file(paths: dict[str, Path], labels: dict[str, str], options: Data) -> list[Well]:
+    """The wells in one complete file, or in one for each population, as `by_well` gives them.
+
+    `labels` are what its name says, and fill in what its rows do not.
+    """
+    path, stem = next(iter(paths.values())), _stem(paths)
     name = "/".join(labels[role] for role in LABELS if role in labels and role not in TREATMENT)
     with naming(path):
         if path.suffix.lower() == ".npz":
-            parts = [(path.stem, [well_from_npz(path, options)])]
+            parts = [(stem, [well_from_npz(stem, paths, options)])]
+        elif "" not in paths:
+            parts = [(stem, _wells(join_populations(stem, paths, options), options))]
         else:
             tables = [with_lineage(table, path.parent, options) for table in read_file(path, options)]
             parts = [(table.name, _wells(table, options)) for table in tables]
@@ -92,6 +101,12 @@ def _read_file(path: Path, labels: dict[str, str], options: Data) -> list[Well]:
     ]
 
 
+def _stem(paths: dict[str, Path]) -> str:
+    """The name of a file, less that of its population."""
+    population, path = next(iter(paths.items()))
+    return path.stem.replace(population, "").strip(" _-.") or path.resolve().parent.name if population else path.stem
+
+
 def _placed(well: Well, labels: dict[str, str], in_file: int) -> Place:
     """A file that its name calls a well holds that well's sites; one that it calls a replicate may hold wells."""
     inner = well.place.well or (well.name if in_file > 1 else "")
@@ -103,14 +118,14 @@ def _read_folder(folder: Path, options: Data) -> list[Well]:
     plate_map = options.plate_map and Path(expanduser(options.plate_map)).resolve()
     paths = [] if options.name_pattern else [path for path in data_files(folder) if path.resolve() != plate_map]
     if not (pattern := options.name_pattern or frames_pattern(paths)):
-        return _qualified([(path.stem, _read_file(path, {}, options)) for path in paths])
+        return _qualified([(path.stem, _read_file({"": path}, {}, options)) for path in paths])
     files, remarks = match_files(folder, pattern)
     if {"time", "frame"} & next(iter(files.values())).keys():
         wells = _wells(join_frames(folder.resolve().name, files, options), options)
     else:
         parts = [
-            (dosed(labels.get("condition", ""), labels.get("dose", "")) or path.stem, _read_file(path, labels, options))
-            for path, labels in files.items()
+            (dosed(own.get("condition", ""), own.get("dose", "")) or _stem(paths), _read_file(paths, own, options))
+            for own, paths in by_well(files)
         ]
         wells = _qualified(parts)
     return [replace(well, remarks=well.remarks + remarks) for well in wells]

@@ -5,13 +5,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from cellpde.io.choices import option, splitting
 from cellpde.io.conditions import dosed
 from cellpde.io.place import Place
-from cellpde.io.refusal import Refusal, check_limit, listing
-from cellpde.io.table import LABELS, Table
-
-TREATMENT = ("condition", "dose")
+from cellpde.io.refusal import check_limit
+from cellpde.io.table import LABELS, TREATMENT, Table
 
 
 class Replicate(NamedTuple):
@@ -24,7 +21,6 @@ class Replicate(NamedTuple):
 
 def replicates(table: Table) -> Iterator[Replicate]:
     """A name takes in further labels only where they tell replicates apart."""
-    _check_one_population(table)
     roles = [role for role in LABELS if role in table.rows]
     if not roles:
         yield Replicate(table.name, "", "", Place(), table.rows)
@@ -43,14 +39,3 @@ def replicates(table: Table) -> Iterator[Replicate]:
         parts = [treatment, *(label[role] for role in ("plate", "replicate", "well", "site", "film") if role in needed)]
         name = "" if set(roles) <= set(TREATMENT) and len(labels) == 1 else "/".join(filter(None, parts))
         yield Replicate(name or table.name, condition, dose, Place.of(label), rows)
-
-
-def _check_one_population(table: Table) -> None:
-    if "population" in table.rows and len(names := table.rows["population"].unique()) > 1:
-        header = table.headers["population"]
-        compared = "" if "condition" in table.rows else f" (or {option('condition', header)}, to compare them)"
-        raise Refusal(
-            f"the column {header!r} holds several populations ({listing(names, 4)}), which cannot be fitted together; "
-            f"give {splitting(header, table.rows)} to read them as separate wells{compared}, "
-            "or --columns population= to merge them"
-        )

@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from cellpde.io.bad_frames import LEFT_OUT, bad_frames
+from cellpde.io.mixtures import incomplete_frames
 from cellpde.io.outline.crop import cropped
 from cellpde.io.outline.edges import RESOLUTION
 from cellpde.io.outline.find import find_outline
+from cellpde.io.refusal import listing
 from cellpde.io.well import Well
 
 
@@ -17,19 +19,31 @@ def screened(well: Well, outline_option: str | None = None) -> Well:
     `outline_option` is None to find the outline, "rectangle", "circle" or the path of an image.
     """
     well = replace(well, as_read=well.census())
-    return _within_outline(_without_bad_frames(well), outline_option)
+    return _within_outline(_without_bad_frames(_with_every_population(well)), outline_option)
+
+
+def _with_every_population(well: Well) -> Well:
+    if not (gaps := incomplete_frames(well)):
+        return well
+    numbers = ", ".join(str(frame + 1) for frame in list(gaps)[:10]) + " and more" * (len(gaps) > 10)
+    remark = f"Left out the frames without {listing(sorted(set(gaps.values())))}: {numbers}; check that channel there."
+    return _without(well, list(gaps), remark)
 
 
 def _without_bad_frames(well: Well) -> Well:
     if not (bad := bad_frames(well)):
         return well
-    counts = well.count(well.u)
-    named = ", ".join(f"{k + 1} ({24 * well.t[k]:.4g} h, {counts[k]:,.0f} cells)" for k in bad)
+    counts, numbers = well.count(well.u), np.searchsorted(well.census()[0], well.t) + 1
+    named = ", ".join(f"{numbers[k]} ({24 * well.t[k]:.4g} h, {counts[k]:,.0f} cells)" for k in bad)
     remark = (
         f"{LEFT_OUT}{'s' * (len(bad) > 1)} {named}, whose count does not fit the frames around it; "
         "check the focus and the detection there."
     )
-    return replace(well.only(np.delete(np.arange(len(well.t)), bad).tolist()), remarks=(*well.remarks, remark))
+    return _without(well, bad, remark)
+
+
+def _without(well: Well, frames: list[int], remark: str) -> Well:
+    return replace(well.only(np.delete(np.arange(len(well.t)), frames).tolist()), remarks=(*well.remarks, remark))
 
 
 def _within_outline(well: Well, option: str | None) -> Well:

@@ -16,7 +16,7 @@ APART = 1e-3  # µm between cells that share a spot, as newborn sisters do; equa
 
 class Truth(Record):
     sha256: str  # of the table, so that other data saved under its name do not inherit these laws
-    laws: dict[str, Array]  # for each well, rows of u, D and G
+    laws: dict[str, Array]  # for each well, its `truth`
 
 
 def write_simulated(wells: Sequence[Well], path: Path) -> None:
@@ -33,6 +33,12 @@ def with_truth(wells: list[Well], path: Path) -> list[Well]:
     return [replace(well, truth=truth.laws.get(well.name)) for well in wells]
 
 
+def with_fitting_truth(well: Well) -> Well:
+    """Without the laws of populations that were merged, or that no well holds."""
+    populations = len(well.populations) or 1
+    return well if well.truth is None or len(well.truth) == 1 + 2 * populations**2 else replace(well, truth=None)
+
+
 def truth_path(path: Path) -> Path:
     return path.with_name(f"{path.stem}.truth.json")
 
@@ -40,16 +46,17 @@ def truth_path(path: Path) -> Path:
 def _rows(well: Well) -> pd.DataFrame:
     if well.cells:
         (x, y), t = np.concatenate(well.cells).T, np.repeat(well.t, [len(xy) for xy in well.cells])
-        x, y, density = (1e3 * x).round(1), (1e3 * y).round(1), {}
+        x, y = (1e3 * x).round(1), (1e3 * y).round(1)
+        own = {"population": np.take(well.populations, np.concatenate(well.kinds))} if well.kinds else {}
         earlier = pd.Series(x).groupby([t, x, y]).cumcount().to_numpy()
         x += APART * earlier * np.where(x < 500 * well.size[0], 1, -1)  # towards the middle, so none leaves the field
+    elif well.populations:
+        return pd.concat(_rows(part).assign(population=name) for name, part in zip(well.populations, well.parts))
     else:
         x, y, t = (axis.ravel() for axis in np.meshgrid(*(1e3 * c for c in well.centres), well.t, indexing="ij"))
-        density = {"density (cells/mm2)": well.u.ravel().round(2)}
+        own = {"density (cells/mm2)": well.u.ravel().round(2)}
     columns = {"x (um)": x.round(6), "y (um)": y.round(6), "t (h)": (24 * t).round(6)}
-    return pd.DataFrame(
-        {"condition": well.condition, "replicate": well.name} | columns | density | _track_columns(well)
-    )
+    return pd.DataFrame({"condition": well.condition, "replicate": well.name} | columns | own | _track_columns(well))
 
 
 def _track_columns(well: Well) -> dict[str, pd.Series]:

@@ -1,6 +1,7 @@
 """What every kind of file is read into before units and bins are applied."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +10,7 @@ from pandas.api.typing import DataFrameGroupBy
 
 MEASURES = ("x", "y", "z", "t", "frame", "image", "density")  # an image number counts through all the films
 LABELS = ("condition", "dose", "replicate", "well", "site", "plate", "film")
+TREATMENT = ("condition", "dose")
 # A `track` lasts, an `object` number restarts in each frame, and an `id` may do either
 IDENTITIES = ("track", "parent", "id", "object")
 LINKS = ("spot", "previous")  # a number for each row, and that of the row which it follows
@@ -28,6 +30,7 @@ class Table:
     origin: tuple[float, float] = (0.0, 0.0)  # of that field
     interval: float | None = None  # between frames, where the file states it, in the unit of t
     radial: bool = False  # x is the distance from a centre
+    populations: tuple[str, ...] = ()  # the sorted names in its `population` column, if a well may hold several
 
 
 def headed(rows: pd.DataFrame, prefix: str) -> dict[str, pd.Series]:
@@ -37,6 +40,12 @@ def headed(rows: pd.DataFrame, prefix: str) -> dict[str, pd.Series]:
 
 def by_replicate(rows: pd.DataFrame) -> DataFrameGroupBy:
     return rows.groupby([role for role in LABELS if role in rows] or np.zeros(len(rows)), observed=True)
+
+
+def divides(rows: pd.DataFrame, names: pd.Categorical, roles: Sequence[str] = LABELS) -> bool:
+    """Whether rows that agree in these roles differ in their names."""
+    labels = rows.filter(roles).assign(whole=np.int8(0))
+    return len(labels.assign(new=names).drop_duplicates()) > len(labels.drop_duplicates())
 
 
 def copies_remark(copies: np.ndarray) -> str:

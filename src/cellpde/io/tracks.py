@@ -48,7 +48,7 @@ def follow(rows: pd.DataFrame, frame: np.ndarray, header: str) -> tuple[np.ndarr
     previous = _previous(numbers, frame)
     if (previous == NONE).all():
         return None, {}, []
-    if "track" not in rows and "parent" not in rows and not _last(numbers, previous, xy, frame):
+    if "track" not in rows and "parent" not in rows and not _last(rows, previous, xy, frame):
         return None, {}, [f"The {header!r} numbers do not stay with their cells, so they were not read as tracks."]
     if (shared := _shared(numbers, frame)).any():
         for lineage in pd.Series(numbers).groupby(np.where(np.isin(numbers, numbers[shared]), numbers, np.nan)):
@@ -81,12 +81,15 @@ def _previous(numbers: np.ndarray, frame: np.ndarray) -> np.ndarray:
     return previous
 
 
-def _last(numbers: np.ndarray, previous: np.ndarray, xy: np.ndarray, frame: np.ndarray) -> bool:
+def _last(rows: pd.DataFrame, previous: np.ndarray, xy: np.ndarray, frame: np.ndarray) -> bool:
     """Whether a number stays with its cell, and is not given out anew in each frame."""
     linked = previous != NONE
     spread = np.ptp(np.quantile(xy, [0.05, 0.95], axis=0), axis=0)
     far = (np.abs(xy[linked] - xy[previous[linked]]) > FAR * spread.max()).any(1).mean()
-    frames = pd.Series(numbers).groupby(frame)
+    frames = rows["id"].groupby(frame)
+    if "population" in rows:  # each may have been numbered on its own, and moved past the others
+        first = rows["id"].groupby(kinds := rows["population"].cat.codes.to_numpy()).transform("min")
+        frames = (rows["id"] - first + 1).groupby([frame, kinds])
     counted = (frames.max() <= frames.count()).all()
     return bool(far <= (FAR_STEPS_IF_COUNTED if counted else FAR_STEPS))
 

@@ -110,10 +110,14 @@ class Well:
         return (np.where(np.isnan(self.u), 0, u) * self.areas[..., None]).sum((0, 1))
 
     def census(self) -> np.ndarray:
-        """Two rows: the time and the count of every frame that was read, whether or not it was kept."""
+        """Rows of the time, the count, and each population's, for every frame that was read, kept or not."""
         if self.as_read is not None:
             return self.as_read
-        return np.array([self.t, [len(xy) for xy in self.cells] if self.cells else self.count(self.u)])
+        if self.kinds:
+            each = np.transpose([np.bincount(kinds, minlength=len(self.populations)) for kinds in self.kinds])
+        else:
+            each = np.array([self.count(layer) for layer in (() if self.layers is None else self.layers)])
+        return np.array([self.t, [len(xy) for xy in self.cells] if self.cells else self.count(self.u), *each])
 
     def first(self, frames: int) -> Self:
         return self.only(range(len(self.t))[:frames])

@@ -116,11 +116,13 @@ def _profiles(well: Replicate, data: np.ndarray, hours: list[str]) -> Figure:
 
 @styled
 def preview(wells: Sequence[Well]) -> Figure:
-    """What `inspect` understood: a few frames of the first few wells."""
-    wells = wells[:8]
+    """What `inspect` understood: a few frames of the first few wells, with a row for each population."""
+    wells = wells[: 8 // len(wells[0].parts)]
+    names = labels([f"{well.name}  {well.condition}" for well in wells], 40)
+    names = [f"{name.rstrip()}  {own}" for name in names for own in labels(wells[0].populations, 20) or [""]]
+    wells = [part for well in wells for part in well.parts]
     mosaic = Mosaic(len(wells), COLUMNS, wells[0].size[1] / wells[0].size[0], lines=2)
     top = max(np.nanquantile(well.u, 0.995) for well in wells) or 1
-    names = labels([f"{well.name}  {well.condition}" for well in wells], 40)
     for index, (well, name) in enumerate(zip(wells, names)):
         shown = np.unique(np.linspace(0, len(well.t) - 1, COLUMNS).round().astype(int))
         counts = zip(well.t[shown], well.count(well.u)[shown])
