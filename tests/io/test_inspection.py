@@ -76,7 +76,7 @@ def test_summary_and_description():
     profile = Well("scratch", "drug", T[:3], np.full((4, 1, 3), 100.0), (2.0, 1.0), remarks=("Read as a table.",))
     first, second = json.loads(json.dumps(summary([well, profile])))["replicates"]
     shared = {"t": [0, 1 / 6, 1 / 3], "tracks": 0, "left_out": []}
-    assert first.pop("populations") == []
+    assert first.pop("populations") == second.pop("populations") == []
     assert first == shared | {"name": "A1", "condition": "", "cells": [400] * 3, "bins": [15, 11, 3], "notes": []}
     assert second == shared | {
         "name": "scratch",

@@ -71,7 +71,13 @@ def test_a_cell_that_switches_keeps_its_track(film, load):
 
 
 @pytest.mark.parametrize(
-    ("names", "cause"), [(["a", "b", ""], "line 4 has nothing"), (["a", "NA"], "line 3"), (list("abcde"), "at most 4")]
+    ("names", "cause"),
+    [
+        (["a", "b", ""], "line 4 has nothing"),
+        (["a", "NA"], "line 3"),
+        (list("abcde"), "at most 4"),
+        (["red"] * 35 + ["rde"], "only 1 of all rows"),
+    ],
 )
 def test_blanks_and_too_many_are_refused_until_merged(film, load, advice, names, cause):
     rows = film().assign(population=np.resize(names, 36))

@@ -167,7 +167,8 @@ def _well(
     if partial := np.count_nonzero(np.isnan(u) & ~np.isnan(layers).all(0)):
         remarks += (f"Left out {partial} places and times that lack the density of a population; write 0 for none.",)
     if not seen.any():
-        raise Refusal(f"no place and time of {name!r} has every population" if partial else too_short(name, 0))
+        lacking = f"no place and time of {name!r} has a density for each of {listing(populations)}; check these names"
+        raise Refusal(lacking if partial else too_short(name, 0))
     lowest, highest = np.nanmin(layers), np.nanmax(u)
     if not 0 < highest < np.inf or lowest < -highest / 2:
         raise Refusal(

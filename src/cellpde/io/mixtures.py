@@ -30,7 +30,11 @@ def alike(wells: list[Well], named: bool) -> list[Well]:
                 f"label its cells too, and name that column with --columns population=HEADER; {MERGE}"
             )
     check_few(names := sorted(set(spelled.values())))
-    return [_checked(_among(well, names, [names.index(spelled[own]) for own in well.populations])) for well in wells]
+    wells = [_among(well, names, [names.index(spelled[own]) for own in well.populations]) for well in wells]
+    for name, count in zip(names, np.hstack([well.census()[2:] for well in wells]).sum(1)):
+        if wells[0].cells and count < MIN_FRAMES:
+            raise Refusal(f"only {count:.0f} of all rows have the population {name!r}; correct that name; {MERGE}")
+    return list(map(_checked, wells))
 
 
 def _unmixed(wells: list[Well], spelled: dict[str, str]) -> list[Well]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -56,9 +57,11 @@ def kinds_of(rows: pd.DataFrame, table: Table) -> tuple[tuple[str, ...], np.ndar
 
 
 def spellings(names: Iterable[str]) -> dict[str, str]:
-    """For each name, the first of those that differ from it only in case and spaces."""
+    """For each name, the first of those that differ from it only in how they are typed."""
     first: dict[str, str] = {}
-    return {name: first.setdefault("".join(name.casefold().split()), name) for name in names}
+    return {
+        name: first.setdefault("".join(normalize("NFKC", name).casefold().split()).rstrip("."), name) for name in names
+    }
 
 
 def check_few(names: Sequence[str]) -> None:
