@@ -10,6 +10,7 @@ from cellpde.simulation.continuum import evolve
 from cellpde.simulation.dish import Dish
 from cellpde.simulation.laws import DENSITIES
 from cellpde.simulation.life import Life
+from cellpde.simulation.mixture import Mixture
 from cellpde.simulation.scenario import Scenario
 
 STILL = Scenario("constant", seeding="even", proliferation=0)
@@ -17,8 +18,13 @@ D = 0.012
 
 
 def live(scenario, density, intervals):
-    life = Life(scenario, Dish(scenario), np.random.default_rng(scenario.seed))
-    return list(life.frames(np.reshape(density, (-1, 1)), np.array(intervals)))
+    life = Life(scenario, Dish(scenario), *[np.random.default_rng(seed) for seed in (scenario.seed, 0)])
+    return [frame[:2] for frame in life.frames(np.reshape(density, (-1, 1)), np.ones((1, 1, 1)), np.array(intervals))]
+
+
+def solve(start, spacing, days, diffusion, growth):
+    laws = Mixture.with_laws(STILL, DENSITIES, [(diffusion, growth, DENSITIES)])
+    return evolve(start[None], spacing, days, laws)[0]
 
 
 @pytest.mark.parametrize("tumbling", [False, True])
@@ -45,7 +51,7 @@ def test_a_long_wave_decays_as_the_truth_says(figures):
     scenario, wave = replace(STILL, size=(0.5, 6), **figures), np.cos(np.pi * (np.arange(25) + 0.5) / 25)
     start = 1000 * (1 + 0.9 * wave)
     first, last = (np.cos(np.pi * xy[:, 0] / 0.5).mean() for xy, _ in live(scenario, start, [1.0]))
-    solved = evolve(start[:, None], np.array([0.02, 6]), np.ones(1), *scenario.laws(DENSITIES))[:, 0]
+    solved = solve(start[:, None], np.array([0.02, 6]), np.ones(1), *scenario.laws(DENSITIES))[:, 0]
     amplitude = wave @ solved / solved.sum(0)
     assert np.log(last / first) == pytest.approx(np.log(amplitude[1] / amplitude[0]), rel=0.15)
 
@@ -75,7 +81,7 @@ def test_adhesion_lowers_d_until_cells_clump():
 def test_cells_multiply_at_the_true_rate(figures):
     scenario = replace(STILL, proliferation=1, size=(2, 2), **figures)
     first, last = (len(xy) / 4 for xy, _ in live(scenario, 600, [0.5]))
-    solved = evolve(np.full((1, 1), first), np.ones(2), np.array([0.5]), *scenario.laws(DENSITIES))
+    solved = solve(np.full((1, 1), first), np.ones(2), np.array([0.5]), *scenario.laws(DENSITIES))
     assert np.log(last / first) == pytest.approx(np.log(solved[0, 0, 1] / first), rel=0.1)
 
 
@@ -111,5 +117,5 @@ def test_a_round_wall_neither_gathers_nor_repels_cells():
 def test_the_solve_damps_a_wave_at_the_exact_rate():
     wave = np.cos(np.pi * (np.arange(50) + 0.5) / 50)[:, None]
     laws = np.full_like(DENSITIES, D), np.full_like(DENSITIES, 0.5)
-    last = evolve(500 + 100 * wave, np.array([0.02, 1]), np.ones(1), *laws)[..., 1]
+    last = solve(500 + 100 * wave, np.array([0.02, 1]), np.ones(1), *laws)[..., 1]
     assert last == pytest.approx(np.exp(0.5) * (500 + 100 * np.exp(-D * np.pi**2) * wave), rel=1e-4)

@@ -10,10 +10,9 @@ import pandas as pd
 from cellpde.io.choices import option, splitting
 from cellpde.io.labels import as_names, renamed
 from cellpde.io.layout import is_population
-from cellpde.io.refusal import Refusal, listing
+from cellpde.io.refusal import LIMITS, Refusal, listing
 from cellpde.io.table import IGNORED, LABELS, TREATMENT, UNUSED, Table, divides, headed
 
-MOST = 4  # populations
 MERGE = "--columns population= merges them all"
 MEASURED = 24  # numbers with more distinct values than this are intensities or display colours, and name nothing
 REPEATED = 0.95  # the share of cells that are listed under every channel, where each channel measured all of them
@@ -65,9 +64,9 @@ def spellings(names: Iterable[str]) -> dict[str, str]:
 
 
 def check_few(names: Sequence[str]) -> None:
-    if len(names) > MOST:
+    if len(names) > (most := LIMITS["populations"]):
         raise Refusal(
-            f"there are {len(names)} populations ({listing(names, 6)}), and at most {MOST} can be fitted together; "
+            f"there are {len(names)} populations ({listing(names, 6)}), and at most {most} can be fitted together; "
             f"give those that belong together one name, or read them as conditions; {MERGE}"
         )
 

@@ -12,6 +12,7 @@ LIMITS = {
     "pixels a frame": 300_000_000,
     "pixels": 100_000_000_000,
     "replicates": 10_000,
+    "populations": 4,
     "frames": 10_000,
     "bins a frame": 1_000_000,
     "bins over all frames": 100_000_000,

@@ -1,9 +1,17 @@
 """The state of the living cells in a well."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+
+
+class Frame(NamedTuple):
+    """What a film can show of the `Cells`."""
+
+    xy: np.ndarray
+    ancestor: np.ndarray
+    kind: np.ndarray
 
 
 @dataclass
@@ -14,6 +22,7 @@ class Cells:
     velocity: np.ndarray  # of persistent cells
     motility: np.ndarray  # multiplies the cell's own D
     stage: np.ndarray  # of the cell cycle
+    kind: np.ndarray  # the index of its population
     ancestor: np.ndarray  # the row, in the last frame, of the cell itself or of its forebear
 
     def __len__(self) -> int:

@@ -29,12 +29,13 @@ class Dish:
     def pixel_centres(self, shape: np.ndarray) -> np.ndarray:
         return (np.moveaxis(np.indices(tuple(shape)), 0, -1) + 0.5) * self.extent / shape
 
-    def sensed(self, xy: np.ndarray) -> np.ndarray:
-        """The density of the other cells around each, under a Gaussian kernel."""
+    def sensed(self, xy: np.ndarray, among: np.ndarray | None = None) -> np.ndarray:
+        """The density of the other cells around each, or of those that `among` marks, under a Gaussian kernel."""
         shape, size = self.pixels, self.extent
         pixel = np.ravel_multi_index((xy / size * shape).astype(int).T, shape, mode="clip")
-        density = np.bincount(pixel, minlength=shape.prod()).reshape(shape) * (shape / size).prod()
-        others = self._smooth(density).ravel()[pixel] - 1 / (2 * np.pi * self.figures.sensing_radius**2)
+        density = np.bincount(pixel, among, minlength=shape.prod()).reshape(shape) * (shape / size).prod()
+        itself = 1 if among is None else among
+        others = self._smooth(density).ravel()[pixel] - itself / (2 * np.pi * self.figures.sensing_radius**2)
         return others / self._open_share[pixel] if self.figures.round_well else others
 
     def carry(self, cells: Cells, dt: float) -> None:

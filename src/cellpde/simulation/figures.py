@@ -3,10 +3,11 @@
 Lengths are in mm and rates are per day. The command line is built from this module, so it imports nothing heavy.
 """
 
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
 
 from cellpde.errors import CellpdeError
+from cellpde.simulation.populations import Crowding, Population, Switch, check_populations
 
 DIFFUSIONS = ("constant", "porous", "exponential", "falling", "saturating")
 GROWTHS = ("logistic", "gompertz", "allee", "dying", "richards")
@@ -59,9 +60,16 @@ class Figures:
     sensing_radius: float = living(0.04, "over which a cell senses the density, mm", (0.01, 0.5))
     motility: float = figure(1.0, "multiplies the law D(u)", (0, 20))
     proliferation: float = figure(1.0, "multiplies the law G(u)", (0, 20))
+    room: float = figure(1.0, "multiplies the densities in the law G(u), and so its capacity", (0.2, 1.5))
     lag_hours: float = figure(0.0, "everything speeds up from rest over about this long", (0, 1000))
     seed: int = 0
     table: tuple[tuple[float, ...], ...] = ()  # rows of rising u from 0, D and G, in place of the named laws
+
+    # The populations
+    populations: tuple[Population, ...] = ()  # kept in order of name
+    crowding: tuple[Crowding, ...] = ()  # a weight of 1 for any other pair
+    switches: tuple[Switch, ...] = ()
+    segregated: bool = figure(False, "seed each population in patches of its own", needs="populations")
 
     # The cells
     persistence_hours: float = living(0.0, "for which a cell keeps its velocity", (0.01, 24))
@@ -111,6 +119,13 @@ class Figures:
             raise CellpdeError("a simulation's tile_gap must be at most half the field's width")
         if self.round_well and abs(complex(*self.off_centre)) >= self.round_well / 2:
             raise CellpdeError("a simulation's off_centre must leave the field's centre inside the round well")
+        check_populations(self.populations, self.crowding, self.switches, self.proliferation)
+        if self.table and any(own.diffusion or own.growth for own in self.populations):
+            raise CellpdeError(
+                "a simulation cannot have both table and a population's own law: the table gives the laws"
+            )
+        object.__setattr__(self, "populations", tuple(sorted(self.populations, key=lambda own: own.name)))
+        self.each_alone()  # which checks their figures
 
     def _check(self, name: str, **rules: Any) -> None:
         value = getattr(self, name)
@@ -124,6 +139,19 @@ class Figures:
             raise CellpdeError(f"a simulation's {name} needs {rules['needs']} too")
         if self.noise not in rules["noises"]:
             raise CellpdeError(f"a simulation's {name} needs the noise to be {' or '.join(rules['noises'])}")
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(own.name for own in self.populations)
+
+    def each_alone(self) -> list[Self]:
+        """The experiment with each of its populations on its own."""
+        return list(map(self._alone, self.populations)) or [self]
+
+    def _alone(self, own: Population) -> Self:
+        figures = {law: getattr(own, law) or getattr(self, law) for law in ("diffusion", "growth")}
+        figures |= {name: getattr(own, name) * getattr(self, name) for name in ("motility", "proliferation", "room")}
+        return replace(self, **figures, populations=(), crowding=(), switches=(), segregated=False)
 
     @property
     def detected(self) -> float:

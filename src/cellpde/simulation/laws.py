@@ -41,10 +41,11 @@ def densities(figures: Figures) -> np.ndarray:
 
 def named_laws(figures: Figures, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """D and G of cells that neither push nor exclude each other: the named laws, or the table's."""
+    crowded = u / figures.room
     if figures.table:
-        diffusion, growth = (np.interp(u, figures.table[0], law) for law in figures.table[1:])
+        diffusion, growth = (np.interp(at, figures.table[0], law) for at, law in zip((u, crowded), figures.table[1:]))
     else:
-        diffusion, growth = DIFFUSION[figures.diffusion](u / CAPACITY), GROWTH[figures.growth](u / CAPACITY)
+        diffusion, growth = DIFFUSION[figures.diffusion](u / CAPACITY), GROWTH[figures.growth](crowded / CAPACITY)
     return figures.motility * diffusion, figures.proliferation * growth
 
 

@@ -1,4 +1,7 @@
-"""The long-wave, long-time D and G of cells that push, adhere or exclude each other, at `DENSITIES`."""
+"""The long-wave, long-time D of cells that push, adhere or exclude each other, and the density that they sense.
+
+Both are given at `DENSITIES`.
+"""
 
 import numpy as np
 from scipy.interpolate import make_interp_spline
@@ -7,7 +10,7 @@ from scipy.special import j0, j1, jn_zeros
 from cellpde.errors import CellpdeError
 from cellpde.simulation.figures import Figures
 from cellpde.simulation.forces import Potential
-from cellpde.simulation.laws import DENSITIES, named_laws, walk_coefficient
+from cellpde.simulation.laws import DENSITIES, walk_coefficient
 
 NODES = DENSITIES[::20]  # near enough that each solution starts the next
 RADII, SPAN = 200, 4  # the pair correlation is solved at this many distances, out to so many reaches of the force
@@ -19,7 +22,7 @@ def lattice_laws(figures: Figures) -> tuple[np.ndarray, np.ndarray]:
     u, site = DENSITIES, figures.lattice**2
     sensed = u * (1 - site / (2 * np.pi * figures.sensing_radius**2))  # no other cell is on a cell's own site
     w = np.interp(sensed, u, walk_coefficient(figures))
-    return w + np.maximum(1 - u * site, 0) * u * np.gradient(w, u), named_laws(figures, sensed)[1]
+    return w + np.maximum(1 - u * site, 0) * u * np.gradient(w, u), sensed
 
 
 def pair_force_laws(figures: Figures) -> tuple[np.ndarray, np.ndarray]:
@@ -43,13 +46,13 @@ def pair_force_laws(figures: Figures) -> tuple[np.ndarray, np.ndarray]:
     if len(rows) < len(NODES) and not figures.adhesion:
         raise CellpdeError("theory gives no D for cells that push so hard; lower pushing, or raise motility")
     if len(rows) < 4:
-        return np.zeros_like(DENSITIES), named_laws(figures, DENSITIES)[1]
+        return np.zeros_like(DENSITIES), DENSITIES
 
     u = DENSITIES
     coefficient, sensed_share = make_interp_spline(stable, rows)(np.minimum(u, stable[-1])).T
     pressure = u * np.interp(u * sensed_share, u, walk) + u**2 * coefficient
     diffusion = np.maximum(np.gradient(pressure, u, edge_order=2), 0) * (u <= stable[-1])
-    return diffusion, named_laws(figures, u * sensed_share)[1]
+    return diffusion, u * sensed_share
 
 
 class HypernettedChain:
