@@ -52,7 +52,6 @@ class Figures:
     diffusion: str = figure("porous", "the law D(u)", choices=DIFFUSIONS)
     growth: str = figure("logistic", "the law G(u)", choices=GROWTHS)
     seeding: str = figure("patches", "the pattern at the start", choices=SEEDINGS)
-    density: float = figure(0.0, "where it is densest, cells/mm²; 0 for the pattern's own", (1, 20_000))
     noise: str = figure("living", "what is observed", choices=NOISES)
     frames: int = figure(12, "evenly spaced", (3, 1000))
     hours: float = figure(44.0, "from the first frame to the last", (0.1, 1000))
@@ -63,6 +62,7 @@ class Figures:
     room: float = figure(1.0, "multiplies the densities in the law G(u), and so its capacity", (0.2, 1.5))
     lag_hours: float = figure(0.0, "everything speeds up from rest over about this long", (0, 1000))
     seed: int = 0
+    density: float = figure(0.0, "of the seeding where it is densest, cells/mm²; 0 for the pattern's own", (1, 20_000))
     table: tuple[tuple[float, ...], ...] = ()  # rows of rising u from 0, D and G, in place of the named laws
 
     # The populations
