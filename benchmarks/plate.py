@@ -37,12 +37,13 @@ def constants(condition, scenario):
     """Of each law that would be cited: whether its band holds the truth, and each constant that any form has."""
     joint, u, reach = Joint(condition), np.linspace(*condition.supported), np.linspace(0, 2 * condition.top, 400)
     supported = (u[0] <= reach) & (reach <= u[-1])
-    for name, draws, truth, whole in zip("DG", joint.at(u)[1:], scenario.laws(u), scenario.laws(reach)):
+    closed = joint.closed_forms(condition.top).laws
+    for name, draws, truth, whole in zip("DG", joint.at(u).laws, scenario.laws(u), scenario.laws(reach)):
         band = dict(zip(("lower", "mean", "upper"), np.quantile(draws, QUANTILES, 0)))
         if name == "D" and not of_diffusion(band, u)["identified"]:
             continue
         yield f"band of {name}", np.mean((band["lower"] <= truth) & (truth <= band["upper"]))
-        chosen = joint.closed_form(name, condition.top).chosen
+        chosen = closed[name].chosen
         with np.errstate(all="ignore"):
             true = read_off(reach, whole[None], supported, condition.top, chosen.name == "constant")
         yield from (

@@ -107,6 +107,13 @@ class Hypothesis(Section):
     G: str | None = None
 
 
+class Populations(Section):
+    """Which cells can become which, as FROM:TO with commas between."""
+
+    switch: str | None = None
+    divide: str | None = None  # a cell of the first divides into two of the second
+
+
 class Tracking(Section):
     enabled: bool = True
     uri: str | None = None  # by default MLFLOW_TRACKING_URI, or else SQLite under ./mlruns
@@ -149,6 +156,7 @@ class Settings(Section):
     trainer: Trainer = Trainer()
     symbolic: Symbolic = Symbolic()
     hypothesis: Hypothesis = Hypothesis()
+    populations: Populations = Populations()
     tracking: Tracking = Tracking()
     compute: Compute = Compute()
     study: Study = Study()

@@ -7,7 +7,7 @@ import numpy as np
 from cellpde.analysis.layout import SHAPES
 from cellpde.analysis.record import DoseResponse, Findings, GrowthInhibition, Laws, Pooled, Replicate
 from cellpde.errors import CellpdeError
-from cellpde.symbolic.expressions import DENSITY, parse
+from cellpde.symbolic.expressions import DENSITY, PARTS, parse
 
 Shapes = dict[str, tuple[np.ndarray | None, tuple[int | None, ...]]]  # arrays by name, with None for any length
 
@@ -31,18 +31,28 @@ def damage(result: Findings) -> Iterator[str]:
 
 def _faults(entry: Laws) -> Iterator[str]:
     shapes: Shapes = {"u": (entry.u, (None,))}
-    numbers = {"u": entry.u}
-    for name, law in entry.laws.items():
+    numbers, count, laws = {"u": entry.u}, len(entry.system.roles), entry.laws
+    if [own.name for own in entry.populations] != list(entry.system.populations):
+        yield "its populations are not those of its equation"
+    for part in entry.populations:
+        shapes[f"{part.name}.share"] = (part.share, entry.u.shape)
+        others = [part.alone, *(each.law for each in part.crowding), *(each.rate for each in part.switching)]
+        laws |= {f"{part.name}.{k}": law for k, law in [("D", part.D), ("G", part.G), *enumerate(others)] if law}
+    for name, law in laws.items():
         curves = {f"{name}.mean": law.mean, f"{name}.lower": law.lower, f"{name}.upper": law.upper}
         shapes |= {key: (curve, entry.u.shape) for key, curve in (curves | {f"{name}.truth": law.truth}).items()}
         numbers |= curves if law.identified else {f"{name}.mean": law.mean}
         try:
-            if not law.bound and parse(law.expression).free_symbols - {DENSITY}:
+            if not law.bound and parse(law.expression).free_symbols - {DENSITY, *PARTS[: len(entry.populations)]}:
                 yield f"{name} is not a function of u"
         except CellpdeError as error:
             yield str(error)
     if isinstance(entry, Replicate):
-        shapes |= _shapes(entry)
+        if any(None in (own.counts, own.maps) for own in entry.populations):
+            yield "a population lacks its counts or maps"
+            return
+        for k, view in enumerate([entry, *entry.parts]):
+            shapes |= {f"{name}{f' of part {k}' * bool(k)}": shape for name, shape in _shapes(view, count).items()}
         numbers |= {"t": entry.t, "rate_factor": entry.rate_factor, "draws": entry.draws.laws}
         if own := entry.likelihood:
             vectors = {"vector": own.vector, "likeliest": own.likeliest}
@@ -51,7 +61,10 @@ def _faults(entry: Laws) -> Iterator[str]:
             shapes |= {name: (array, (own.vector.size,) * 2) for name, array in matrices.items()}
             numbers |= vectors | matrices
     if isinstance(entry, Pooled) and entry.draws:
-        shapes |= {"draws.u": (entry.draws.u, (None,)), "draws.laws": (entry.draws.laws, (2, None, entry.draws.u.size))}
+        shapes |= {
+            "draws.u": (entry.draws.u, (None,)),
+            "draws.laws": (entry.draws.laws, (count, None, entry.draws.u.size)),
+        }
         numbers["draws"] = entry.draws.laws
     for name, (array, shape) in shapes.items():
         if array is not None and not _fits(array, shape):
@@ -59,7 +72,7 @@ def _faults(entry: Laws) -> Iterator[str]:
     yield from (f"{name} lacks numbers" for name, array in numbers.items() if not np.isfinite(array).all())
 
 
-def _shapes(well: Replicate) -> Shapes:
+def _shapes(well: Replicate, count: int) -> Shapes:
     networks, maps, history = well.networks, well.maps, well.networks.history
     frames, splits, epochs = well.t.size, len(networks.epochs), max(networks.epochs, default=0)
     return {
@@ -68,20 +81,20 @@ def _shapes(well: Replicate) -> Shapes:
         **{f"counts.{name}": (counts, (frames,)) for name, counts in well.counts},
         "validation_loss": (well.validation_loss, (splits,)),
         "draws.u": (well.draws.u, (None,)),
-        "draws.laws": (well.draws.laws, (2, None, well.draws.u.size)),
+        "draws.laws": (well.draws.laws, (count, None, well.draws.u.size)),
         "maps.data": (maps.data, (None, None, frames)),
         "maps.fit": (maps.fit, (*maps.data.shape[:2], len(maps.shown))),
         "maps.forecast": (maps.forecast, maps.fit.shape),
         "networks.weights": (networks.weights, (splits, None)),
         "networks.best_epochs": (np.array(networks.best_epochs), (splits,)),
-        "networks.laws": (networks.laws, (2, splits, well.u.size)),
+        "networks.laws": (networks.laws, (count, splits, well.u.size)),
         "networks.frequency": (networks.frequency, (splits, well.u.size)),
         "networks.counts": (networks.counts, (splits, frames)),
         "networks.section": (networks.section, (splits, None, 2)),
         "history.training": (history.training, (epochs, splits, None)),
         "history.validation": (history.validation, history.training.shape),
         "history.seconds": (history.seconds, (epochs, splits)),
-        "history.laws": (history.laws, (len(history.law_epochs), 2, splits, None)),
+        "history.laws": (history.laws, (len(history.law_epochs), count, splits, None)),
     }
 
 

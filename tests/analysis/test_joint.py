@@ -40,7 +40,7 @@ def arms(*groups):
 
 
 def width(sites, law=2):
-    return np.ptp(np.quantile(Joint(nested([sites])[0]).at(np.array([700.0]))[law], [0.05, 0.95]))
+    return np.ptp(np.quantile(Joint(nested([sites])[0]).at(np.array([700.0])).laws[law - 1], [0.05, 0.95]))
 
 
 def test_precise_wells_compare_as_in_a_t_test():
@@ -87,13 +87,13 @@ def test_the_word_the_interval_and_the_p_value_agree_and_more_comparisons_ask_mo
 
 
 def test_wells_without_growth_get_no_shape_and_no_capacity():
-    law = Joint(nested([[site(growth=g) for g in (-0.01, 0.012)]])[0]).closed_form("G", 1500).chosen
+    law = Joint(nested([[site(growth=g) for g in (-0.01, 0.012)]])[0]).closed_forms(1500).laws["G"].chosen
     assert (law.name, [own.name for own in law.constants]) == ("constant", ["rate"])
 
 
 def test_a_constants_interval_is_no_narrower_than_the_band():
     joint = Joint(nested([[site(movement=f, noise=0.3) for f in (0.9, 1, 1.1)]])[0])
-    at_zero = {own.name: own for own in joint.closed_form("D", 1500).chosen.constants}["D at zero density"]
+    at_zero = {own.name: own for own in joint.closed_forms(1500).laws["D"].chosen.constants}["D at zero density"]
     lower, upper = np.quantile(joint.at(np.zeros(1)).D, [0.06, 0.94])
     assert 0 <= at_zero.lower <= lower < 0.004 < upper <= at_zero.upper
 

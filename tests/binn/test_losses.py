@@ -7,6 +7,7 @@ from cellpde.binn.losses import Stencil, bio_loss, data_loss, residual
 from cellpde.binn.networks import ACTIVATIONS, Binn
 from cellpde.binn.record import Architecture
 from cellpde.config import Loss
+from cellpde.physics.system import ONE
 
 
 def gradient(of, wrt):
@@ -23,11 +24,11 @@ def test_the_stencils_residual_is_that_of_nested_autograd(seed, depth, activatio
 
     U = binn(points)
     x, y, t = gradient(U, points).split(1, 1)
-    D = binn.diffusion(U)
+    D = binn.law("D", U)
     spreading = gradient(D * x, points)[:, :1] + gradient(D * y, points)[:, 1:2]
     around = binn((points.unsqueeze(2) + stencil.offsets()).flatten(2)).reshape(2, 5, -1)
-    expected = t - factor * (spreading + binn.growth(U) * U)
-    assert (residual(binn, stencil, around, factor) - expected).norm() < 0.01 * expected.norm()
+    expected = t - factor * (spreading + binn.law("G", U) * U)
+    assert (residual(binn, stencil, around[:, None], factor) - expected).norm() < 0.01 * expected.norm()
 
 
 def test_generalised_least_squares():
@@ -38,6 +39,6 @@ def test_generalised_least_squares():
 
 def test_the_biological_loss_charges_only_broken_bounds_and_trends():
     fine, falling, large = [[0.01, 0.02], [1, 0.5]], [[0.02, 0.01], [1, 0.5]], [[0.01, 0.02], [5.5, 5.5]]
-    assert bio_loss(torch.tensor([fine, falling, large]).transpose(0, 1), Loss()).tolist() == pytest.approx(
+    assert bio_loss(torch.tensor([fine, falling, large]).transpose(0, 1), ONE, Loss()).tolist() == pytest.approx(
         [0, 0.01, 1]
     )

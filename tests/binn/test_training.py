@@ -12,7 +12,7 @@ from cellpde.binn.stopping import Rule
 from cellpde.config import Settings
 from cellpde.simulation.scenario import Scenario
 
-WELL = Scenario(noise="snapshots", frames=4, size=(0.8, 0.6)).simulate()
+WELL = Scenario(noise="snapshots", frames=4, size=(0.8, 0.6), seed=1).simulate()
 PAPER = Settings.build({"preset": "paper", "trainer": {"splits": 3, "patience": 3}, "model.density_width": 8})
 
 

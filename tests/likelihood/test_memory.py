@@ -11,7 +11,7 @@ from cellpde.likelihood.linearise import linearise
 from cellpde.likelihood.memory import Shells
 from cellpde.likelihood.noise import Noise, Ripples
 from cellpde.likelihood.tracks.motion import motion_of
-from cellpde.likelihood.unknowns import curves
+from cellpde.likelihood.unknowns import SINGLE
 from cellpde.simulation.scenario import Scenario
 
 CLOSE = {"persistence_hours": 1.5, "frames": 97, "hours": 24}
@@ -20,7 +20,7 @@ CLOSE = {"persistence_hours": 1.5, "frames": 97, "hours": 24}
 def fitted(scenario):
     well = screened(scenario.simulate())
     likelihood, u = linearise(well, Evidence(), motion_of(well)), np.linspace(*np.nanquantile(well.u, [0.05, 0.95]), 50)
-    draws = curves(likelihood.whole.shapes.draw(np.random.default_rng(0), 500), likelihood.top).at(u).D
+    draws = SINGLE.curves(likelihood.whole.shapes.draw(np.random.default_rng(0), 500), likelihood.top).at(u).D
     return likelihood, np.quantile(draws, [0.05, 0.5, 0.95], 0), scenario.laws(u)[0]
 
 

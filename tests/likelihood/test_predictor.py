@@ -7,30 +7,30 @@ from cellpde.analysis.record import rms
 from cellpde.likelihood.frames import Frames
 from cellpde.likelihood.predictor import Predictor
 from cellpde.likelihood.quadratic import Quadratic
-from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, LAG, MEMORY, UNKNOWNS, curves
+from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, SINGLE, Splines
 from cellpde.physics.solver import solve
 from cellpde.simulation.scenario import Scenario
 
 WELL = Scenario(seeding="disc", frames=3, hours=8).simulate()
-LAWS = np.zeros(UNKNOWNS)
+LAWS = np.zeros(SINGLE.count)
 LAWS[DIFFUSION], LAWS[GROWTH] = np.linspace(0.005, 0.02, 7), np.linspace(1.4, 0, 7)
 
 
 def predicted(frames, unknowns, *sensing):
-    start = np.pad(frames.u[..., 0].reshape(-1, 1), ((0, 0), (0, UNKNOWNS)))
-    return list(Predictor(frames, 1800, unknowns, *sensing).run(start))[-1]
+    start = np.pad(frames.u[..., 0].reshape(-1, 1), ((0, 0), (0, SINGLE.count)))
+    return list(Predictor(frames, Splines(SINGLE, 1800), unknowns, *sensing).run(start[None]))[-1][0]
 
 
 def test_without_sensing_the_prediction_is_the_forward_solve():
     frames = Frames.from_grid(WELL)
-    solved = solve(curves(LAWS, 1800), frames.u[..., 0], frames.domain, np.diff(frames.t))[..., -1]
+    solved = solve(SINGLE.curves(LAWS, 1800), frames.u[..., 0], frames.domain, np.diff(frames.t))[..., -1]
     assert rms(predicted(frames, LAWS)[:, 0] - solved.ravel()) < 0.005 * rms(solved)
 
 
-@pytest.mark.parametrize("index", range(MEMORY))
+@pytest.mark.parametrize("index", range(SINGLE.memory.start))
 def test_every_sensitivity_matches_central_differences_with_sensing_on(index):
-    frames, unknowns, change = Frames.from_cells(WELL, 0.045), LAWS.copy(), np.zeros(UNKNOWNS)
-    unknowns[LAG], change[index] = 0.1, 2e-4 if index < DIFFUSION.stop else 0.02
+    frames, unknowns, change = Frames.from_cells(WELL, 0.045), LAWS.copy(), np.zeros(SINGLE.count)
+    unknowns[SINGLE.lag], change[index] = 0.1, 2e-4 if index < DIFFUSION.stop else 0.02
     above, below = (predicted(frames, unknowns + sign * change, 0.04, 0.9)[:, 0] for sign in (1, -1))
     slope = (above - below) / (2 * change[index])
     assert rms(predicted(frames, unknowns, 0.04, 0.9)[:, 1 + index] - slope) < 0.03 * rms(slope)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from cellpde.analysis.record import Check, rms
-from cellpde.estimate.bands import spline_laws
 from cellpde.estimate.record import Estimate
 from cellpde.io.well import Well
 from cellpde.likelihood.frames import Frames, domain_of
@@ -26,47 +25,59 @@ def solve_well(
 ) -> np.ndarray:
     """A solve on the bins of `start`, handed back on the well's. It is NaN if it runs away."""
     try:
-        return regrid(solve(laws, start, domain_of(well, start.shape), intervals, steps), well.u.shape[:2])
+        solved = solve(laws, start, domain_of(well, start.shape[-2:]), intervals, steps)
     except Diverged:
-        return np.full((*well.u.shape[:2], len(intervals) + 1), np.nan)
+        return np.full((*start.shape[:-2], *well.u.shape[:2], len(intervals) + 1), np.nan)
+    return np.moveaxis(regrid(np.moveaxis(solved, (-3, -2), (0, 1)), well.u.shape[:2]), (0, 1), (-3, -2))
 
 
 def check_model(well: Well, estimate: Estimate, symbolic: np.ndarray) -> tuple[Check, np.ndarray]:
-    """The check, and the forecast of the last frames. `symbolic` is the solve with the closed forms."""
+    """The check, and the forecast of the last frames. `symbolic` is the solve with the closed forms.
+
+    Both are (populations, x, y, t).
+    """
     frames, known = Frames.from_grid(well), well.frames_before_forecast
-    fine, held = frames.for_solver(), well.u[..., known:]
+    fine, held = frames.for_solver(), np.array([part.u[..., known:] for part in well.parts])
 
     def forecast(laws: Curves, rate_factor: np.ndarray | None) -> np.ndarray:
-        return solve_well(well, laws, fine.u[..., known - 1], durations(well.t, rate_factor)[known - 1 :])[..., 1:]
+        return solve_well(well, laws, fine.stacked[..., known - 1], durations(well.t, rate_factor)[known - 1 :])[
+            ..., 1:
+        ]
 
     def miss(field: np.ndarray) -> float:
         return rms(held - np.nan_to_num(field))
 
     if evidence := estimate.evidence:
-        (D, G), top = evidence.laws.values(), evidence.top
+        u = evidence.top * SAMPLES
         ours = forecast(
-            spline_laws(top, D.without_forecast, G.without_forecast, top * SAMPLES), evidence.early_rate_factor
+            evidence.curves(estimate.system, lambda law: law.without_forecast, u), evidence.early_rate_factor
         )
-        fisher = miss(forecast(spline_laws(top, D.fisher_kpp, G.fisher_kpp, top * SAMPLES), None))
+        fisher = miss(forecast(evidence.curves(estimate.system, lambda law: law.fisher_kpp, u), None))
     else:
         ours, fisher = forecast(estimate.curves, None), None
-    error, still, seen = miss(ours), miss(frames.u[..., known - 1 : known]), well.count(well.u)
-    count_error = rms((well.count(np.nan_to_num(symbolic)) - seen) / np.maximum(seen, FEWEST * seen.max()))
-    chance = 1 / np.sqrt(max(seen.min(), 1)) if well.cells else 0
+    error, still = miss(ours), miss(frames.stacked[..., known - 1 : known])
+    misses = [_count_miss(well, well.parts[k], symbolic[k]) for k in frames.present]
 
     problems = list(evidence.departures if evidence else [])
     if error > WORSE * still + NEGLIGIBLE * rms(held):
         problems.append(f"it forecasts the last frames worse than no change does ({error:.3g} against {still:.3g})")
     if np.isnan(symbolic).any():
         problems.append("solved from the first frame, it runs away")
-    elif count_error > max(COUNT_MISS, COUNT_CHANCE * chance):
-        problems.append(f"solved from the first frame, it misses the cell counts by {count_error:.0%}")
+    elif too_far := [missed for missed, allowed in misses if missed > allowed]:
+        problems.append(f"solved from the first frame, it misses the cell counts by {max(too_far):.0%}")
     if share := _recurring(well, estimate, fine):
         problems.append(
             f"{share:.0%} of its error recurs in the same places, as with flow, attraction or a fixed object"
         )
-    errors = {"forecast": error, "no_change": still, "fisher_kpp": fisher, "count_error": count_error}
+    errors = {"forecast": error, "no_change": still, "fisher_kpp": fisher, "count_error": max(misses)[0]}
     return Check.model_validate(errors | {"held_out": held.shape[-1], "problems": problems}), ours
+
+
+def _count_miss(well: Well, part: Well, solved: np.ndarray) -> tuple[float, float]:
+    """The RMS share by which one population's counts are missed, and the most that is allowed."""
+    seen, chance = well.count(part.u), COUNT_CHANCE * bool(well.cells)
+    missed = (well.count(np.nan_to_num(solved)) - seen) / np.maximum(seen, FEWEST * well.count(well.u).max())
+    return rms(missed), max(COUNT_MISS, chance / np.sqrt(max(seen.min(), 1)))
 
 
 def _recurring(well: Well, estimate: Estimate, fine: Frames) -> float:
@@ -77,7 +88,7 @@ def _recurring(well: Well, estimate: Estimate, fine: Frames) -> float:
     laws, intervals = estimate.curves, durations(well.t, estimate.rate_factor)[:PATTERN_STEPS]
     if len(intervals) < 3:
         return 0.0
-    steps = [solve_well(well, laws, fine.u[..., k], intervals[[k]], 1)[..., 1] for k in range(len(intervals))]
+    steps = [solve_well(well, laws, fine.stacked[..., k], dt[None], 1)[..., 1].sum(0) for k, dt in enumerate(intervals)]
     errors = well.u[..., 1 : len(steps) + 1] - np.nan_to_num(np.stack(steps, -1))
     errors = np.nan_to_num(errors - np.nanmean(errors, (0, 1)))
     errors = regrid(errors, np.minimum(errors.shape[:2], PATTERN_BINS).tolist())

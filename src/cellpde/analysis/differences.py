@@ -19,6 +19,7 @@ class Arm(NamedTuple):
     name: str
     condition: Condition
     telling: Sequence[str] = ("D", "G")  # the laws of which most of its wells say something
+    population: str = ""
 
 
 def obstacle(treated: Arm, control: Arm, law: str) -> str:
@@ -33,15 +34,16 @@ def obstacle(treated: Arm, control: Arm, law: str) -> str:
     return ""
 
 
-def compare(pairs: Sequence[tuple[Arm, Arm]]) -> list[Difference]:
+def compare(pairs: Sequence[tuple[Arm, Arm]], laws: Sequence[LawName] = ("D", "G")) -> list[Difference]:
     """Both laws of each pair. With m comparisons, each interval holds 1 - 10%/m (Bonferroni)."""
-    asked = [(treated, control, law) for treated, control in pairs for law in ASPECTS]
+    asked = [(treated, control, law) for treated, control in pairs for law in laws]
     count = sum(not obstacle(*question) for question in asked)
     return [_difference(*question, count) for question in asked]
 
 
 def _difference(treated: Arm, control: Arm, law: LawName, count: int) -> Difference:
     what, names = ASPECTS[law], {"condition": treated.name, "control": control.name, "law": law}
+    what, names["population"] = f"{what} of {treated.population}" if treated.population else what, treated.population
     if reason := obstacle(treated, control, law):
         return Difference.model_validate(names | {"statement": f"Cannot compare {what}: {reason}."})
     both = treated.condition, control.condition

@@ -1,11 +1,14 @@
 """Everything that is said of one well."""
 
+from itertools import permutations
+
 import numpy as np
 from scipy.optimize import minimize_scalar
 
 from cellpde.analysis.check import check_model, solve_well
+from cellpde.analysis.populations import Judged, laws_of
 from cellpde.analysis.record import Counts, Draws, Maps, Replicate, rms
-from cellpde.analysis.verdicts import law_of, refuted, verdicts, with_doubling
+from cellpde.analysis.verdicts import refuted, shares_of, verdicts
 from cellpde.estimate.bands import draws_about
 from cellpde.estimate.record import Estimate
 from cellpde.io.inspection import notes
@@ -13,6 +16,7 @@ from cellpde.io.well import Well
 from cellpde.physics.domain import regrid
 from cellpde.physics.laws import Curves
 from cellpde.physics.solver import durations
+from cellpde.physics.system import System
 from cellpde.records import rounded
 from cellpde.symbolic.record import Equations
 
@@ -21,10 +25,10 @@ MAP_BINS, MAP_VALUES, MAP_FRAMES = 2500, 500_000, 8
 
 
 def evaluate(well: Well, estimate: Estimate, equations: Equations) -> Replicate:
-    u, (D, G) = estimate.u, verdicts(estimate, well)
+    u, system, reported = estimate.u, estimate.system, estimate.reported
     if estimate.by_likelihood:
         few, curves = np.linspace(0, estimate.reach[-1], DRAW_DENSITIES), [estimate.curves]
-        draws = np.array(draws_about(estimate, estimate.curves.at(few))[1:])[:, :DRAWS]
+        draws = np.array(draws_about(estimate, estimate.curves.at(few)).laws)[:, :DRAWS]
     else:  # as in the paper, each split is solved with its own networks
         few, draws, curves = u, estimate.splits, [Curves(u, *own) for own in estimate.splits.swapaxes(0, 1)]
 
@@ -32,41 +36,59 @@ def evaluate(well: Well, estimate: Estimate, equations: Equations) -> Replicate:
     forward = np.mean([solve_well(well, laws, start, intervals) for laws, start in zip(curves, estimate.starts)], 0)
     symbolic = np.mean([solve_well(well, closed, start, intervals) for start in estimate.starts], 0)
     check, forecast = check_model(well, estimate, symbolic)
+    pairs = [verdicts(estimate, well, k) for k in range(system.count)]
     if estimate.by_likelihood and check.problems:
-        D, G = refuted(D), refuted(G)
-    truth = [None, None] if well.truth is None else [np.interp(u, well.truth[0], law) for law in well.truth[1:]]
+        pairs = [list(map(refuted, pair)) for pair in pairs]
+    draws_at_u = draws_about(estimate, reported) if well.populations else reported
+    judged = Judged(
+        reported, draws_at_u, equations, _truth(well, system, u), shares_of(well, u), _lived(well), np.ptp(well.t)
+    )
+    laws = laws_of(judged, pairs, [judged.shares.mean(1)])
+    networks = estimate.networks.counts_by_population
+    for k, (part, network) in enumerate(zip(well.parts, () if networks is None else networks)):
+        seen = _seen(part, network, forward[k], symbolic[k], forecast[k]) | {"motion": estimate.motions[k]}
+        laws["populations"][k] = laws["populations"][k].model_copy(update=seen)
     return Replicate(
         name=well.name,
         condition=well.condition,
         t=well.t,
         u_max=well.u_max,
         u=u,
-        D=law_of(D, equations.D, truth[0]),
-        G=with_doubling(law_of(G, equations.G, truth[1]), u, lived := _lived(well)),
+        **laws,
+        **_seen(well, estimate.networks.counts.mean(0), forward.sum(0), symbolic.sum(0), forecast.sum(0)),
         rate_factor=estimate.rate_factor,
-        counts=Counts(
-            data=well.count(well.u).round(6),
-            network=estimate.networks.counts.mean(0),
-            forward=well.count(forward),
-            symbolic=well.count(symbolic),
-        ),
         validation_loss=estimate.networks.validation_loss,
         notes=notes(well) + estimate.diagnostics.notes,
         diagnostics=estimate.diagnostics,
         check=check,
         draws=Draws(u=few, laws=rounded(draws, 5)),
-        maps=_maps(well, symbolic, forecast),
         networks=estimate.networks,
         data_hash=well.digest(),
         outline=well.outline,
         radial=well.radial,
-        motion=estimate.motion,
+        motion=None if well.populations else estimate.motions[0],
         place=well.place,
         dose=well.dose,
-        lived=lived,
+        lived=judged.lived,
         lag=_lag(well.t, estimate.rate_factor),
         likelihood=estimate.evidence.likelihood if estimate.evidence and estimate.by_likelihood else None,
     )
+
+
+def _seen(well: Well, network: np.ndarray, forward: np.ndarray, symbolic: np.ndarray, forecast: np.ndarray) -> dict:
+    """The counts and maps of the data and of these solves."""
+    data, solved = well.count(well.u).round(6), {"forward": well.count(forward), "symbolic": well.count(symbolic)}
+    return {"counts": Counts(data=data, network=network, **solved), "maps": _maps(well, symbolic, forecast)}
+
+
+def _truth(well: Well, system: System, u: np.ndarray) -> Curves | None:
+    """A simulation's rows are u, each population's D and G, and then C and S for every ordered pair."""
+    if well.truth is None:
+        return None
+    pairs = list(permutations(range(system.count), 2))
+    rows = [(kind, k, -1) for k in range(system.count) for kind in "DG"] + [(kind, *p) for kind in "CS" for p in pairs]
+    laws = (well.truth[1 + rows.index(role[:3])] for role in system.roles.values())
+    return Curves(u, *(np.interp(u, well.truth[0], law) for law in laws), system=system)
 
 
 def _lived(well: Well) -> float:

@@ -9,41 +9,61 @@ from cellpde.analysis.differences import Arm, compare
 from cellpde.analysis.doses import FEWEST_DOSES, Series, growth_inhibition, response
 from cellpde.analysis.hypothesis import hypotheses_of
 from cellpde.analysis.layout import plates
-from cellpde.analysis.nesting import nested
-from cellpde.analysis.pooling import by_condition, pool, site_of, telling, trusted
-from cellpde.analysis.record import ASPECTS, Replicate
+from cellpde.analysis.nesting import nested, of_population
+from cellpde.analysis.pooling import by_condition, pool, shares_at, site_of, telling, trusted
+from cellpde.analysis.record import LawName, Replicate
 from cellpde.config import Settings
 from cellpde.errors import CellpdeError
 from cellpde.io.conditions import Dose, choose_control, doses_of
 from cellpde.io.table import natural
 from cellpde.io.well import Well
+from cellpde.likelihood.unknowns import Layout
 
 
 def conclusions(wells: Sequence[Well | Replicate], fitted: Sequence[Replicate], settings: Settings) -> dict[str, Any]:
     """Fields of the Findings. `wells` are all that were read, failed or not."""
     found, hypotheses = by_condition(fitted), hypotheses_of(settings)
     groups = {name: trusted(found[name]) for name in sorted(found, key=natural)}
-    conditions = nested([[site_of(well) for well in group] for group in groups.values()])
-    arms = {
-        name: Arm(name, condition, [law for law in ASPECTS if telling(group, law)])
-        for (name, group), condition in zip(groups.items(), conditions)
-    }
+    layout = Layout(system := fitted[0].system)
+    conditions = nested([[site_of(well) for well in group] for group in groups.values()], layout)
     doses, unit = doses_of({well.condition: well.dose for well in wells})
-    controls, notes = _controls([well.condition for well in wells], list(arms), doses, settings.control)
-    differences = compare([(arms[name], arms[control]) for name, control in controls.items()])
-    series = _series(arms, controls, doses, unit)
-    pooled = [pool(groups[name], arm.condition, hypotheses, settings.seed) for name, arm in arms.items()]
+    controls, notes = _controls([well.condition for well in wells], list(groups), doses, settings.control)
+    pooled = [pool(group, own, hypotheses, settings.seed) for group, own in zip(groups.values(), conditions)]
     amounts = {name: {"dose": dose.amount, "dose_unit": unit} for name, dose in doses.items()}
-    return {
-        "pooled": [own.model_copy(update=amounts.get(own.condition)) for own in pooled],
-        "differences": differences,
-        "dose_response": [response(own, law, differences) for own in series for law in ASPECTS],
-        "growth_inhibition": [
-            growth_inhibition(own, [_rates(groups[arm.name]) for arm in (own.control, *own.arms)]) for own in series
-        ],
-        "plates": plates({well.name: well.place for well in wells}, fitted),
-        "notes": notes,
-    }
+
+    laws: list[LawName] = ["D"] if system.is_cell_cycle else ["D", "G"]
+    mix = np.mean([shares_at(well, well.u).mean(1) for well in fitted], 0)  # conditions are compared at one mix
+    arms, parts = (
+        [],
+        [{name: [well.parts[k] for well in group] for name, group in groups.items()} for k in range(system.count)],
+    )
+    for k, population in enumerate(system.populations or [""]):
+        if population and controls:
+            conditions = nested(
+                [[of_population(site_of(well), layout, k, mix) for well in own] for own in groups.values()]
+            )
+        told = ([law for law in laws if telling(group, law)] for group in parts[k].values())
+        arms.append({name: Arm(name, own, known, population) for name, own, known in zip(groups, conditions, told)})
+    differences = compare([(own[name], own[control]) for name, control in controls.items() for own in arms], laws)
+
+    said: dict[str, Any] = {"dose_response": [], "growth_inhibition": [], "plates": []}
+    for k, population in enumerate(system.populations or [""]):
+        series, own = (
+            _series(arms[k], controls, doses, unit),
+            [one for one in differences if one.population == population],
+        )
+        each: tuple[list, ...] = (
+            [response(one, law, own) for one in series for law in laws],
+            [
+                growth_inhibition(one, [_rates(parts[k][arm.name]) for arm in (one.control, *one.arms)])
+                for one in series
+            ],
+            plates({well.name: well.place for well in wells}, [well.parts[k] for well in fitted]),
+        )
+        for so_far, records in zip(said.values(), each):
+            so_far += [record.model_copy(update={"population": population}) for record in records]
+    pooled = [own.model_copy(update=amounts.get(own.condition)) for own in pooled]
+    return said | {"pooled": pooled, "differences": differences, "notes": notes}
 
 
 def _controls(

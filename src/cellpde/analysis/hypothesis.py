@@ -8,12 +8,12 @@ import sympy as sp
 from scipy.optimize import brentq, least_squares
 from scipy.special import chdtrc
 
-from cellpde.analysis.joint import PARTS, Joint
+from cellpde.analysis.joint import Joint
 from cellpde.analysis.nesting import CHANCES, MIDDLE
 from cellpde.analysis.record import Z90, Hypothesis, Law, rms
 from cellpde.config import Settings
 from cellpde.errors import CellpdeError
-from cellpde.likelihood.unknowns import PROJECTION, SAMPLES, SIZE
+from cellpde.likelihood.unknowns import PROJECTION, SAMPLES, SINGLE, SIZE
 from cellpde.symbolic.expressions import DENSITY, U, evaluator, parse
 from cellpde.symbolic.record import Constant
 
@@ -53,7 +53,7 @@ def put_to_test(text: str, name: str, joint: Joint, learned: Law) -> Hypothesis:
 
     if not learned.identified:
         return said(f"cannot be tested, as {name} is not identified")
-    (form, free), top, size = _read(text, name), joint.condition.top, rms(joint.condition.rough[PARTS[name]])
+    (form, free), top, size = _read(text, name), joint.condition.top, rms(joint.condition.rough[SINGLE.parts[name]])
     function, u = evaluator(form, DENSITY, *free), top * np.maximum(SAMPLES, SPARSEST)
     rows = [joint.alone(name, node).least_squares(np.full(SIZE, size)) for node in range(len(CHANCES))]
 

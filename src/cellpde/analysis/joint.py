@@ -4,18 +4,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from cellpde.analysis.nesting import CHANCES, MIDDLE, Condition, root_of
-from cellpde.estimate.bands import DRAWS, spline_laws
+from cellpde.estimate.bands import DRAWS
 from cellpde.likelihood.priors import Prior
 from cellpde.likelihood.quadratic import Quadratic
-from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, LAWS, SAMPLES, SIZE, UNKNOWNS
+from cellpde.likelihood.unknowns import SAMPLES, SIZE
 from cellpde.physics.laws import Curves
-from cellpde.symbolic import known
-from cellpde.symbolic.record import ClosedForm
-from cellpde.symbolic.selection import Judge, simplest
+from cellpde.symbolic.record import Equations
+from cellpde.symbolic.together import closed_forms
 
-PARTS = {"D": DIFFUSION, "G": GROWTH}
 SHAPES = 8  # that are refitted at each τ, in proportion to their probability
 
 
@@ -28,18 +27,29 @@ class Joint:
     def shared_error(self) -> np.ndarray:
         """The estimator errs alike in all n sites. This is the 1 - 1/n of that covariance that averaged out."""
         condition, own = self.condition, [site.likelihood for site in self.condition.sites]
-        own.sort(key=lambda site: site.error[DIFFUSION, DIFFUSION].trace() / site.likeliest[DIFFUSION].mean() ** 2)
-        typical = own[(len(own) - 1) // 2]
-        scale = np.repeat([condition.rough[DIFFUSION].mean() / typical.likeliest[DIFFUSION].mean(), 1], SIZE)
-        return (1 - 1 / len(own)) * typical.error * np.outer(scale, scale)
+        blocks = []
+        for part, (role, law, _) in zip(condition.layout.parts.values(), condition.each):
+            sized = [
+                site.error[part, part] * (law.mean() / site.likeliest[part].mean() if role.positive else 1) ** 2
+                for site in own
+            ]
+            if errors := sorted(filter(np.any, sized), key=np.trace):
+                blocks.append((1 - 1 / len(errors)) * errors[(len(errors) - 1) // 2])
+            else:
+                blocks.append(sized[0])
+        return block_diag(*blocks)
 
     @cached_property
     def draws(self) -> np.ndarray:
         """Spline coefficients from the posterior, over the shapes of the laws and over τ."""
-        rng, rest = np.random.default_rng(self.seed), (0, UNKNOWNS - LAWS.stop)
-        blurred = [own.blurred(self.shared_error) for own in self.condition.levelled]
+        rng, condition, layout = np.random.default_rng(self.seed), self.condition, self.condition.layout
+        rest, blurred = (
+            (0, layout.count - layout.laws.stop),
+            [own.blurred(self.shared_error) for own in condition.levelled],
+        )
         padded = [Quadratic(np.pad(own.information, rest), np.pad(own.vector, rest)) for own in blurred]
-        shapes = Prior(self.condition.rough[DIFFUSION].mean(), self.condition.pace).every_shape(padded[MIDDLE])
+        diffusivity = tuple(size for role, _, size in condition.each if role.kind == "D")
+        shapes = Prior(diffusivity, condition.pace, condition.top, layout).every_shape(padded[MIDDLE])
         priors, draws = [peak.prior for peak in shapes.typical(SHAPES)], []
         for node, chance in enumerate(CHANCES):
             if node == MIDDLE:
@@ -47,33 +57,38 @@ class Joint:
             else:
                 peaks = {prior: prior.fit(padded[node]) for prior in set(priors)}
                 own = np.concatenate([peaks[prior].draw(rng, round(DRAWS * chance / SHAPES)) for prior in priors])
-            own[:, DIFFUSION] *= rng.lognormal(0, self.condition.level_variances[node] ** 0.5, (len(own), 1))
+            levels = rng.lognormal(0, condition.level_variances[node] ** 0.5, (len(own), len(diffusivity)))
+            own[:, layout.of("D")] *= levels.repeat(SIZE, 1)
             draws.append(own)
-        return rng.permutation(np.concatenate(draws))[:, LAWS]
+        return rng.permutation(np.concatenate(draws))[:, layout.laws]
 
     def at(self, u: np.ndarray) -> Curves:
-        return spline_laws(self.condition.top, self.draws[:, DIFFUSION], self.draws[:, GROWTH], u)
+        return self.condition.layout.curves(self.draws, self.condition.top, u)
 
     def of_new_wells(self, u: np.ndarray, count: int) -> np.ndarray:
-        """(2, count, densities): the laws that a further well might have."""
-        condition, rng = self.condition, np.random.default_rng(self.seed)
-        spreads = np.linalg.norm(condition.spreads, axis=1)
+        """(laws, count, densities): those that a further well might have."""
+        condition, rng, layout = self.condition, np.random.default_rng(self.seed), self.condition.layout
+        spreads, zero = np.linalg.norm(condition.spreads, axis=1), np.zeros(layout.laws.stop)
         nodes = np.searchsorted(CHANCES.cumsum(), (np.arange(count) + 0.5) / count)
-        zero = np.zeros(LAWS.stop)
-        departures = np.array([rng.multivariate_normal(zero, condition.variation(spreads[k])) for k in nodes])
-        departures = rng.permutation(departures)
-        D = self.draws[:count, DIFFUSION] * np.exp(departures[:, DIFFUSION] / condition.rough[DIFFUSION])
-        return np.array(spline_laws(condition.top, D, self.draws[:count, GROWTH] + departures[:, GROWTH], u)[1:])
+        departures = rng.permutation([rng.multivariate_normal(zero, condition.variation(spreads[k])) for k in nodes])
+        laws, positive = self.draws[:count] + departures, layout.of("DS")[layout.laws]
+        laws[:, positive] = self.draws[:count, positive] * np.exp(departures[:, positive] / condition.rough[positive])
+        return np.array(layout.curves(laws, condition.top, u).laws)
 
-    def alone(self, name: str, node: int = MIDDLE) -> Quadratic:
-        """The likelihood of one law."""
-        both = self.condition.likelihoods[node].blurred(self.shared_error)
-        return both.marginal(PARTS[name], self.condition.rough, root_of(self.condition.vague))
+    def alone(self, name: str, node: int = MIDDLE, root: np.ndarray | None = None) -> Quadratic:
+        """The likelihood of one law, where the others' covariance has this `root`, or else is vague."""
+        condition = self.condition
+        whole, root = (
+            condition.likelihoods[node].blurred(self.shared_error),
+            root_of(condition.vague) if root is None else root,
+        )
+        return whole.marginal(condition.layout.parts[name], condition.rough, root)
 
-    def closed_form(self, name: str, u_max: float) -> ClosedForm:
-        """The simplest known form, chosen as a single well's is."""
-        reach, (low, high) = self.condition.top * SAMPLES, self.condition.supported
-        draws, supported = self.at(reach)[1 + "DG".index(name)], (low <= reach) & (reach <= high)
-        root = Judge.root_of(self.alone(name).information, self.draws[:, PARTS[name]])
-        judge = Judge(reach, np.median(draws, 0), draws, root, supported, u_max, name == "D")
-        return simplest(judge, known.FORMS[name], [])
+    def closed_forms(self, u_max: float) -> Equations:
+        """The simplest known forms, chosen as a single well's are."""
+
+        def information(name: str, root: np.ndarray | None) -> np.ndarray:
+            return self.alone(name, root=root).information
+
+        draws, (low, high) = self.at(self.condition.top * SAMPLES), self.condition.supported
+        return closed_forms(draws.median, draws, information, (low, high), u_max, {})

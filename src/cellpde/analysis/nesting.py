@@ -11,13 +11,15 @@ from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.special import ndtr, softmax
 
 from cellpde.estimate.record import WellLikelihood
 from cellpde.io.place import Place
 from cellpde.likelihood.priors import BEND_LENGTH
 from cellpde.likelihood.quadratic import Quadratic
-from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, NODES, PROJECTION, SAMPLES, SIZE, splines
+from cellpde.likelihood.unknowns import NODES, PROJECTION, SAMPLES, SINGLE, SIZE, Layout, splines
+from cellpde.physics.system import Role
 
 LEVELS = ("site", "well", "repeat")
 SPREADS = np.geomspace(0.01, 2, 16)  # the values of τ, from below notice to severalfold
@@ -62,6 +64,7 @@ def root_of(covariance: np.ndarray) -> np.ndarray:
 class Condition:
     sites: Sequence[Site]
     spreads: np.ndarray  # τ as (quadrature nodes, LEVELS, KINDS)
+    layout: Layout = SINGLE
 
     @cached_property
     def top(self) -> float:
@@ -79,15 +82,22 @@ class Condition:
     def rough(self) -> np.ndarray:
         """The mean of the sites' own coefficients, each level beyond its top. It only sets scales."""
         own = [site.likelihood for site in self.sites]
-        laws = [[np.interp(NODES * self.top, NODES * w.top, law) for law in w.likeliest.reshape(2, -1)] for w in own]
-        return np.mean(laws, 0).ravel()
+        laws = [[np.interp(NODES * self.top, NODES * w.top, law) for law in w.likeliest.reshape(-1, SIZE)] for w in own]
+        known = [np.diag(w.information).reshape(-1, SIZE).any(1, keepdims=True) + 1e-9 for w in own]
+        return (np.sum(np.multiply(laws, known), 0) / np.sum(known, 0)).ravel()  # a monoculture lacks some laws
+
+    @cached_property
+    def each(self) -> list[tuple[Role, np.ndarray, float]]:
+        """Each law's role, rough coefficients and size."""
+        sizes = self.layout.sizes(self.rough, self.pace, self.top)[::SIZE]
+        return list(zip(self.layout.system.roles.values(), self.rough.reshape(-1, SIZE), sizes))
 
     @cached_property
     def repeats(self) -> list[list[list[Quadratic]]]:
         """The sites' likelihoods on the condition's splines, by repeat and well."""
         tree: dict[str, dict[str, list[Quadratic]]] = {}
         for name, (repeat, well), own, _ in self.sites:
-            matrix = np.kron(np.eye(2), restriction(self.top, own.top))
+            matrix = np.kron(np.eye(len(self.layout.parts)), restriction(self.top, own.top))
             likelihood = through(Quadratic(own.information, own.vector), matrix)
             tree.setdefault(repeat, {}).setdefault(well or name, []).append(likelihood)
         return [list(wells.values()) for wells in tree.values()]
@@ -104,21 +114,24 @@ class Condition:
         return words + f" in {repeats} plates or repeats" * (repeats > 1)
 
     def variation(self, spread: np.ndarray) -> np.ndarray:
-        """C(τ). D varies in proportion to itself; G likewise, and by a share of its pace even where it is zero."""
-        covariance, D, G = np.zeros((2 * SIZE, 2 * SIZE)), self.rough[DIFFUSION], self.rough[GROWTH]
-        level, shape = spread[::2] ** 2, (RESHAPING * spread[1::2]) ** 2
-        covariance[DIFFUSION, DIFFUSION] = np.outer(D, D) * (level[0] + shape[0] * SMOOTH)
-        covariance[GROWTH, GROWTH] = level[1] * np.outer(G, G) + shape[1] * self.pace**2 * SMOOTH
-        return covariance
+        """C(τ). D varies in proportion to itself; a rate likewise, and G by a share of its pace even at zero."""
+        level, shape, blocks = spread[::2] ** 2, (RESHAPING * spread[1::2]) ** 2, []
+        for role, law, size in self.each:
+            kind, bent = int(role.kind != "D"), np.outer(law, law) if role.positive else size**2
+            blocks.append(level[kind] * np.outer(law, law) + shape[kind] * bent * SMOOTH)
+        return block_diag(*blocks)
 
     @cached_property
     def vague(self) -> np.ndarray:
         """The covariance of a prior about the `rough` laws that asks only that they be smooth."""
-        covariance, D = np.zeros((2 * SIZE, 2 * SIZE)), self.rough[DIFFUSION]
-        size = (D + D.mean()) / 2
-        covariance[DIFFUSION, DIFFUSION] = np.outer(size, size) * (VAGUE**2 + SMOOTH)
-        covariance[GROWTH, GROWTH] = self.pace**2 * VAGUE**2 * (1 + SMOOTH)
-        return covariance
+        return block_diag(
+            *(
+                np.outer(law + size, law + size) / 4 * (VAGUE**2 + SMOOTH)
+                if role.positive
+                else (size * VAGUE) ** 2 * (1 + SMOOTH)
+                for role, law, size in self.each
+            )
+        )
 
     def families(self, level: int, spreads: np.ndarray) -> list[list[Quadratic]]:
         """The likelihoods of a level's members, by parent. `spreads` are those of the levels below."""
@@ -148,8 +161,8 @@ class Condition:
 
         As a Gaussian in D, wide variation would allow a D of zero, and so any ratio.
         """
-        level = np.pad(self.rough[DIFFUSION], (0, SIZE))
-        return [own.blurred(-v * np.outer(level, level)) for own, v in zip(self.likelihoods, self.level_variances)]
+        level = block_diag(*(np.outer(law, law) * (role.kind == "D") for role, law, _ in self.each))
+        return [own.blurred(-v * level) for own, v in zip(self.likelihoods, self.level_variances)]
 
     def deviance(self, members: Sequence[Quadratic], spread: np.ndarray) -> float:
         """-2 log of the members' likelihood of τ, with their parent's laws integrated out."""
@@ -159,6 +172,23 @@ class Condition:
         return parent + sum(_integrated(member, covariance) for member in about)
 
 
+def of_population(site: Site, layout: Layout, population: int, shares: np.ndarray) -> Site:
+    """What a site says of one population's D and G, where the cells are mixed in these `shares`.
+
+    The change of variables G = G alone + Σ C·share·u, and then the other laws are integrated out.
+    """
+    own, alone, u = site.likelihood, Condition([site], np.zeros(()), layout), site.likelihood.top * SAMPLES
+    unit = layout.curves(np.eye(len(own.vector)), own.top, u).of(population, shares[:, None])
+    kept = np.vstack([PROJECTION @ law.T for law in unit.laws])
+    prior = alone.vague @ kept.T
+    gain = prior @ np.linalg.pinv(kept @ prior, 1e-14, True)  # the laws' mean, given the two that are kept
+    blurred = Quadratic(own.information, own.vector).blurred(alone.vague - gain @ prior.T)
+    offset = alone.rough - gain @ kept @ alone.rough
+    information, vector = through(Quadratic(blurred.information, blurred.vector - blurred.information @ offset), gain)
+    reduced = {"information": information, "vector": vector, "error": kept @ own.error @ kept.T}
+    return site._replace(likelihood=own.model_copy(update=reduced | {"likeliest": kept @ own.likeliest}))
+
+
 def _integrated(likelihood: Quadratic, covariance: np.ndarray) -> float:
     """-2 log of its mean over x ~ N(0, C): log|I + ΛC| - ηᵀC(I + ΛC)⁻¹η."""
     information, vector = likelihood
@@ -166,10 +196,10 @@ def _integrated(likelihood: Quadratic, covariance: np.ndarray) -> float:
     return float(np.linalg.slogdet(matrix)[1] - vector @ covariance @ np.linalg.solve(matrix, vector))
 
 
-def nested(groups: Sequence[Sequence[Site]]) -> list[Condition]:
+def nested(groups: Sequence[Sequence[Site]], layout: Layout = SINGLE) -> list[Condition]:
     """The conditions of an experiment, with τ found level by level. It is zero at a level that nothing replicates."""
     spreads = np.zeros((len(SCORES), len(LEVELS), len(KINDS)))
-    conditions = [Condition(sites, spreads) for sites in groups]
+    conditions = [Condition(sites, spreads, layout) for sites in groups]
     for level in range(len(LEVELS)):
         families = [(own, kin) for own in conditions for kin in own.families(level, spreads[MIDDLE]) if len(kin) > 1]
         spreads[:, level] = ORDINARY * bool(families)

@@ -8,10 +8,13 @@ from cellpde.analysis.evaluate import DRAW_DENSITIES, DRAWS
 from cellpde.analysis.hypothesis import put_to_test
 from cellpde.analysis.joint import Joint
 from cellpde.analysis.nesting import Condition, Site
-from cellpde.analysis.record import QUANTILES, Draws, Law, Pooled, Replicate, rms
-from cellpde.analysis.verdicts import NOTHING, Verdict, informs, law_of, of_diffusion, of_growth, with_doubling
+from cellpde.analysis.populations import Judged, laws_of, truth_of
+from cellpde.analysis.record import Draws, Pooled, Replicate, rms
+from cellpde.analysis.rivals import answers
+from cellpde.analysis.verdicts import NOTHING, Verdict, band_of, informs, of_diffusion, of_growth
 from cellpde.estimate.record import WellLikelihood
 from cellpde.likelihood.unknowns import SIZE, splines
+from cellpde.physics.laws import Curves
 from cellpde.records import rounded
 
 ONE_WELL = "One well cannot show how wells vary."
@@ -63,11 +66,21 @@ def pool(wells: Sequence[Replicate], condition: Condition, hypotheses: dict[str,
     """The typical well of one condition, over the typical supported range."""
     u, joint, first = np.median([well.u for well in wells], 0), Joint(condition, seed), wells[0]
     lived = float(np.median([well.lived or well.u.mean() for well in wells]))
+    span, shares = float(np.median([np.ptp(well.t) for well in wells])), [shares_at(well, u) for well in wells]
     if len(wells) == 1:
-        laws = {name: law.model_copy(update={"reason": f"{law.reason} {ONE_WELL}"}) for name, law in first.laws.items()}
+        laws: dict = {
+            name: law.model_copy(update={"reason": f"{law.reason} {ONE_WELL}"}) for name, law in first.laws.items()
+        }
+        laws |= {"system": first.system, "populations": first.populations}
         draws = first.draws
     else:
-        laws = {name: _pooled_law(wells, joint, name, u, lived) for name in ("D", "G")}
+        allowed, closed = joint.at(u), joint.closed_forms(max(well.u_max for well in wells))
+        judged = Judged(allowed.median, allowed, closed, _truth(wells, u), np.mean(shares, 0), lived, span)
+        pairs = [
+            [_verdict(parts, condition, name, allowed.of(k, judged.shares)[name], judged) for name in "DG"]
+            for k, parts in enumerate(zip(*(well.parts for well in wells)))
+        ]
+        laws = laws_of(judged, pairs, [own.mean(1) for own in shares])
         few = np.linspace(0, condition.top, DRAW_DENSITIES)
         draws = Draws(u=few, laws=rounded(joint.of_new_wells(few, DRAWS), 5))
     return Pooled(
@@ -76,31 +89,30 @@ def pool(wells: Sequence[Replicate], condition: Condition, hypotheses: dict[str,
         replicates=[well.name for well in wells],
         replication=condition.replication,
         u=u,
-        D=laws["D"],
-        G=laws["G"],
+        **laws,
         draws=draws,
         hypotheses=[put_to_test(text, name, joint, laws[name]) for name, text in hypotheses.items()],
+        answers=answers(joint, u, laws.get("populations", []), [own.mean(1) for own in shares]),
     )
 
 
-def _pooled_law(wells: Sequence[Replicate], joint: Joint, name: str, u: np.ndarray, lived: float) -> Law:
-    laws, condition = [well.laws[name] for well in wells], joint.condition
-    band: Verdict = dict(zip(("lower", "mean", "upper"), np.quantile(joint.at(u)[1 + "DG".index(name)], QUANTILES, 0)))
+def shares_at(well: Replicate, u: np.ndarray) -> np.ndarray:
+    return np.array([np.interp(u, well.u, own.share) for own in well.populations] or [np.ones_like(u)])
+
+
+def _verdict(wells: Sequence[Replicate], condition: Condition, name: str, draws: np.ndarray, judged: Judged) -> Verdict:
+    """On one population's D or G."""
+    laws, band, u = [well.laws[name] for well in wells], band_of(draws), judged.laws.u
     if not telling(wells, name):
-        verdict = band | _envelope(wells, name, u, band["mean"])
-    else:
-        span = float(np.median([np.ptp(well.t) for well in wells]))
-        width = np.interp(lived, u, band["upper"] - band["lower"])
-        verdict = of_diffusion(band, u) if name == "D" else of_growth(band, width, span)
-        varied = "The band includes how they vary." if condition.wells > 1 else ONE_WELL
-        verdict["reason"] += f" It is fitted jointly to {condition.replication}. {varied}"
-        if not all(well.likelihood for well in wells) and 2 * sum(law.identified for law in laws) <= len(laws):
-            doubted = next(law for law in laws if not law.identified)
-            verdict |= {"identified": False, "reason": doubted.reason, "advice": doubted.advice}
-    closed = joint.closed_form(name, max(well.u_max for well in wells))
-    truths = [np.interp(u, well.u, law.truth) for well, law in zip(wells, laws) if law.truth is not None]
-    law = law_of(verdict, closed, _inside(wells, u, truths) if len(truths) == len(wells) else None)
-    return with_doubling(law, u, lived) if name == "G" else law
+        return band | _envelope(wells, name, u, band["mean"])
+    width = np.interp(judged.lived, u, band["upper"] - band["lower"])
+    verdict = of_diffusion(band, u) if name == "D" else of_growth(band, width, judged.span)
+    varied = "The band includes how they vary." if condition.wells > 1 else ONE_WELL
+    verdict["reason"] += f" It is fitted jointly to {condition.replication}. {varied}"
+    if not all(well.likelihood for well in wells) and 2 * sum(law.identified for law in laws) <= len(laws):
+        doubted = next(law for law in laws if not law.identified)
+        verdict |= {"identified": False, "reason": doubted.reason, "advice": doubted.advice}
+    return verdict
 
 
 def _envelope(wells: Sequence[Replicate], name: str, u: np.ndarray, mean: np.ndarray) -> Verdict:
@@ -120,6 +132,10 @@ def _envelope(wells: Sequence[Replicate], name: str, u: np.ndarray, mean: np.nda
     }
 
 
-def _inside(wells: Sequence[Replicate], u: np.ndarray, curves: list[np.ndarray]) -> np.ndarray:
-    """The mean of the wells' curves, each over its own range only."""
-    return np.average(curves, 0, [1e-9 + ((well.u[0] <= u) & (u <= well.u[-1])) for well in wells])
+def _truth(wells: Sequence[Replicate], u: np.ndarray) -> Curves | None:
+    """The mean of simulated wells' true laws, each over its own range only."""
+    if not all(truths := [truth_of(well) for well in wells]):
+        return None
+    curves = [[np.interp(u, own.u, law) for law in own.laws] for own in filter(None, truths)]
+    inside = np.array([1e-9 + ((well.u[0] <= u) & (u <= well.u[-1])) for well in wells])[:, None]
+    return Curves(u, *np.multiply(curves, inside).sum(0) / inside.sum(0), system=wells[0].system)

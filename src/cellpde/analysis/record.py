@@ -11,6 +11,7 @@ from cellpde.estimate.record import Diagnostics, WellLikelihood
 from cellpde.io.outline.record import Outline
 from cellpde.io.place import Place
 from cellpde.likelihood.tracks.record import Motion
+from cellpde.physics.system import ONE, System
 from cellpde.records import Array, Failure, Record
 from cellpde.symbolic import expressions
 from cellpde.symbolic.record import Candidate, Constant
@@ -29,12 +30,12 @@ def rms(values: np.ndarray) -> float:
 
 
 class Law(Record):
-    """D or G. Call it with densities to evaluate its closed form."""
+    """Call it with densities to evaluate its closed form: with the total, or with each population's."""
 
     mean: Array
     lower: Array
     upper: Array
-    expression: str  # SymPy text in u
+    expression: str  # SymPy text in u, and with several populations in u1, u2, ...
     identified: bool
     reason: str
     advice: str = ""  # the experiment that would help
@@ -52,8 +53,8 @@ class Law(Record):
     def latex(self) -> str:
         return expressions.latex(self._citable)
 
-    def __call__(self, u: np.ndarray | float) -> np.ndarray:
-        return expressions.evaluate(self._citable, u)
+    def __call__(self, *densities: np.ndarray | float) -> np.ndarray:
+        return expressions.evaluate(self._citable, *densities)
 
     def __str__(self) -> str:
         return self.bound or expressions.pretty(self.expression)
@@ -65,23 +66,11 @@ class Law(Record):
         return self.expression
 
 
-class Laws(Record):
-    name: str
-    condition: str
-    u: Array  # rising densities over the supported range
-    D: Law
-    G: Law
-
-    @property
-    def laws(self) -> dict[str, Law]:
-        return {"D": self.D, "G": self.G}
-
-
 class Draws(Record):
-    """Pairs of D and G that the data allow, over all the densities that a solve needs."""
+    """Sets of laws that the data allow, over all the densities that a solve needs."""
 
     u: Array
-    laws: Array  # (2, draws, densities)
+    laws: Array  # (laws, draws, densities)
 
     def at(self, u: np.ndarray) -> np.ndarray:
         return np.apply_along_axis(lambda curve: np.interp(u, self.u, curve), -1, self.laws)
@@ -120,6 +109,57 @@ class Maps(Record):
     def centres(self, axis: int) -> np.ndarray:
         bins = self.data.shape[axis]
         return self.origin[axis] + self.size[axis] * (np.arange(bins) + 0.5) / bins
+
+
+class Crowding(Record):
+    by: str
+    law: Law  # C(u), in mm²/cell/day: G changes by this times the other population's density
+
+
+class Switching(Record):
+    to: str
+    divides: bool  # into two cells of the other population
+    rate: Law  # 1/day
+
+
+class Population(Record):
+    name: str
+    share: Array  # of the cells, at each u
+    D: Law
+    G: Law  # its curves are for the shares that were filmed; its expression is for any
+    alone: Law | None = None  # G among its own kind; None in a cell cycle, which has no G
+    crowding: list[Crowding] = []
+    switching: list[Switching] = []
+    counts: Counts | None = None  # these three are of one well
+    maps: Maps | None = None
+    motion: Motion | None = None
+
+
+class Laws(Record):
+    """With several populations, D and G are the means over all the cells, and have no equation."""
+
+    name: str
+    condition: str
+    u: Array  # rising densities over the supported range
+    D: Law
+    G: Law
+    system: System = ONE
+    populations: list[Population] = []
+
+    @property
+    def laws(self) -> dict[str, Law]:
+        return {"D": self.D, "G": self.G}
+
+    @property
+    def parts(self) -> list[Self]:
+        """Itself as each population alone would be shown: with that one's D, G, counts, maps and motion.
+
+        The draws, likelihood and networks are still those of all the populations.
+        """
+        shown = type(self).model_fields.keys() & {"D", "G", "counts", "maps", "motion"}
+        single = {"system": ONE, "populations": []}
+        parts = ({name: getattr(own, name) for name in shown} | single for own in self.populations)
+        return [self.model_copy(update=part) for part in parts] or [self]
 
 
 class Replicate(Laws):
@@ -163,6 +203,19 @@ class Hypothesis(Record):
     statement: str
 
 
+class Answer(Record):
+    """One question about two populations of a condition. The intervals of a condition's answers hold 90% together."""
+
+    question: Literal["movement", "growth", "crowding", "outcome"]
+    populations: tuple[str, str]
+    # The first's D over the second's; its G less the second's; or how much a cell of the second crowds it, in its own.
+    estimate: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+    differs: bool = False  # the interval excludes no effect; or one outcome has a probability of 90%
+    statement: str
+
+
 class Pooled(Laws):
     replicates: list[str]
     replication: str = ""  # as in "6 sites in 3 wells"
@@ -170,6 +223,7 @@ class Pooled(Laws):
     dose_unit: str = ""
     draws: Draws | None = None  # of the laws of a further well
     hypotheses: list[Hypothesis] = []
+    answers: list[Answer] = []
 
 
 class Difference(Record):
@@ -181,6 +235,7 @@ class Difference(Record):
     condition: str
     control: str
     law: LawName
+    population: str = ""
     estimate: float | None = None
     lower: float | None = None
     upper: float | None = None
@@ -220,6 +275,7 @@ class DoseResponse(Record):
     condition: str  # the treatment, without a dose
     control: str
     law: LawName
+    population: str = ""
     unit: str
     responds: bool = False
     identified: bool = False  # the doses bracket its EC50; only then are the next three given
@@ -235,6 +291,7 @@ class GrowthInhibition(Record):
     """GR of one treatment, from the counts: 1 is no effect, 0 no net growth, and below that cells are lost."""
 
     condition: str
+    population: str = ""
     unit: str
     gr50: Figure90 | None = None
     gr_max: Figure90 | None = None  # GR at the highest dose
@@ -254,6 +311,7 @@ class PlateWell(Record):
 
 class Plate(Record):
     name: str
+    population: str = ""
     rows: int
     columns: int
     density: float
@@ -291,7 +349,7 @@ class Findings(Record):
             "count_error": [well.check.count_error for well in wells],
         }
         for name in ("D", "G"):
-            laws = [well.laws[name] for well in wells]
+            laws = [part.laws[name] for well in wells for part in well.parts]
             values[f"{name}_identified"] = [law.identified for law in laws]
             values[f"{name}_error"] = [
                 rms(law.mean - law.truth) / (rms(law.truth) or 1) for law in laws if law.truth is not None

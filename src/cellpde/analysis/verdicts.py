@@ -26,23 +26,41 @@ SHARPER_D = "Take more frames of a larger field"
 SHARPER_G = "Image a larger field, or follow the well for longer"
 
 
-def verdicts(estimate: Estimate, well: Well) -> list[Verdict]:
+def verdicts(estimate: Estimate, well: Well, population: int = 0) -> list[Verdict]:
     """For D and G. Laws that were learned without the likelihood have it as a cross-check, if at all."""
-    both = _by_likelihood(estimate, well) if estimate.evidence else (None, None)
+    both = _by_likelihood(estimate, well, population) if estimate.evidence else (None, None)
     if not estimate.by_likelihood:
-        both = tuple(map(_over_splits, estimate.reported[1:], estimate.networks.laws, both, (0, -np.inf)))
+        both = tuple(map(_over_splits, estimate.reported.laws, estimate.networks.laws, both, (0, -np.inf)))
     if problems := estimate.diagnostics.problems:
         failed = {"identified": False, "reason": f"The fit failed: {'; '.join(problems)}.", "advice": ""}
         return [own | failed | {"bound": NOTHING * estimate.by_likelihood} for own in both]
     return list(both)
 
 
-def _by_likelihood(estimate: Estimate, well: Well) -> tuple:
-    evidence, (u, *draws) = estimate.evidence, draws_about(estimate, estimate.reported)
+def shares_of(well: Well, u: np.ndarray) -> np.ndarray:
+    """(populations, densities): each one's usual share of the cells, as a straight line in the total density."""
+    total = np.nan_to_num(well.u).clip(0).ravel()
+    design = np.stack([total, total**2], 1) / np.sqrt(total + 1e-9)[:, None]
+    parts = np.stack([np.nan_to_num(part.u).ravel() for part in well.parts], 1) / np.sqrt(total + 1e-9)[:, None]
+    level, slope = np.linalg.lstsq(design[total > 0], parts[total > 0])[0]
+    shares = (level[:, None] + slope[:, None] * u).clip(1e-9)
+    return shares / shares.sum(0)
+
+
+def band_of(draws: np.ndarray) -> Verdict:
+    return dict(zip(("lower", "mean", "upper"), np.quantile(draws, QUANTILES, 0)))
+
+
+def _by_likelihood(estimate: Estimate, well: Well, population: int) -> tuple:
+    evidence, shares = estimate.evidence, shares_of(well, estimate.u)
     assert evidence
-    diffusion, growth = (dict(zip(("lower", "mean", "upper"), np.quantile(own, QUANTILES, 0))) for own in draws)
+    u, *draws = draws_about(estimate, estimate.reported).of(population, shares)
+    diffusion, growth = map(band_of, draws)
     if estimate.by_likelihood:
-        _, diffusion["mean"], growth["mean"] = estimate.reported
+        _, diffusion["mean"], growth["mean"] = estimate.reported.of(population, shares)
+    if not np.nansum(well.parts[population].u) > 0:
+        absent = {"identified": False, "reason": "This well has no such cells.", "advice": SHARPER_G, "bound": NOTHING}
+        return diffusion | absent, growth | absent
     # G is judged where a typical cell lives, and a G near zero by what it would do over the experiment.
     occupied = well.u[well.u > 0]
     widths = np.interp(occupied, u, growth["upper"] - growth["lower"])
@@ -80,12 +98,12 @@ def _by_likelihood(estimate: Estimate, well: Well) -> tuple:
 
 def of_growth(band: Verdict, width: float, span: float) -> Verdict:
     """By the band's `width` where cells live, in an experiment of `span` days."""
-    return _by_width(band, "G", width / 2 / max(rms(band["mean"]), NO_GROWTH / span), SHARPER_G)
+    return by_width(band, UNITS["G"], width / 2 / max(rms(band["mean"]), NO_GROWTH / span), SHARPER_G)
 
 
 def of_diffusion(diffusion: Verdict, u: np.ndarray) -> Verdict:
     width = np.mean(diffusion["upper"] - diffusion["lower"]) / 2 / rms(diffusion["mean"])
-    diffusion = _by_width(diffusion, "D", width, SHARPER_D)
+    diffusion = by_width(diffusion, UNITS["D"], width, SHARPER_D, "on average")
     if not diffusion["identified"]:
         lower, upper = diffusion["lower"], diffusion["upper"]
         diffusion["bound"], best = f"below {upper.max():.2g} {UNITS['D']}", (lower / upper).argmax()
@@ -101,15 +119,16 @@ def informs(law: Law) -> bool:
     return not law.bound or law.advice.startswith((SHARPER_D, SHARPER_G))
 
 
-def _by_width(band: Verdict, law: str, width: float, advice: str) -> Verdict:
-    if width <= WIDEST:
-        where = "on average" if law == "D" else "where most cells live"
+def by_width(
+    band: Verdict, unit: str, width: float, advice: str, where: str = "where most cells live", widest: float = WIDEST
+) -> Verdict:
+    if width <= widest:
         return band | {"identified": True, "reason": f"The data fix it to within about {width:.0%} {where}."}
     return band | {
         "identified": False,
         "reason": f"The data leave it uncertain by {width:.0%} of its size.",
         "advice": f"{advice}. {DESIGN}",
-        "bound": f"between {band['lower'].min():.2g} and {band['upper'].max():.2g} {UNITS[law]}",
+        "bound": f"between {band['lower'].min():.2g} and {band['upper'].max():.2g} {unit}",
     }
 
 

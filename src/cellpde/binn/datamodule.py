@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from cellpde.io.well import Well
 from cellpde.likelihood.linearise import linearise
 from cellpde.likelihood.quadratic import Quadratic
 from cellpde.likelihood.tracks.record import Motion
-from cellpde.likelihood.unknowns import LAWS
+from cellpde.physics.system import System
 from cellpde.timing import timed
 
 MAX_VALIDATION = 4096  # of a very large field, a split is validated on this many of its held-out points
@@ -26,7 +27,7 @@ class Batch(NamedTuple):
     """Each part is (splits, ·, n)."""
 
     points: Tensor  # x, y, t, less the centre
-    observed: Tensor  # U
+    observed: Tensor  # U of each population
     collocation: Tensor  # the same x, y and t, and the rate factor there
     evidence: Tensor  # the likelihood of the split's blocks, as least squares in the laws' spline coefficients
     smooth: Tensor  # its smoothness prior, likewise
@@ -47,29 +48,33 @@ class Loader:
 class WellData(LightningDataModule):
     """Each split has its own random numbers, so it trains as it would outside the stack."""
 
-    def __init__(self, well: Well, settings: Settings, motion: Motion | None = None) -> None:
+    def __init__(self, well: Well, settings: Settings, *motions: Motion | None) -> None:
         super().__init__()
         self.well, self.settings, trainer = well, settings, settings.trainer
+        self.system = System.of(well.populations, settings.populations)
         seeds = [(1000 * settings.seed + split) % 2**32 for split in range(trainer.splits)]
         self.generators = [np.random.default_rng(seed) for seed in seeds]
         self.grid = np.stack(np.meshgrid(*well.centres, well.t, indexing="ij"), -1).reshape(-1, 3)
         self.centre = (self.grid[0] + self.grid[-1]) / 2 * np.maximum(settings.model.rescale, [0, well.radial, 0])
         self.points = torch.tensor(self.grid - self.centre, dtype=torch.float32)
-        self.observed = torch.tensor(well.u.reshape(-1, 1) / well.u_max, dtype=torch.float32)
+        self.observed = torch.tensor(np.stack([own.u.ravel() for own in well.parts], 1) / well.u_max).float()
         seen = np.flatnonzero(~np.isnan(well.u))
         order = np.stack([seen[np.random.RandomState(seed).permutation(len(seen))] for seed in seeds])
         self.training, self.validation = np.split(order, [-self._held(len(seen))], 1)
         self.steps = trainer.steps_per_epoch or max(1, self.training.shape[1] // trainer.batch_size)
 
         with timed("likelihood"):  # which bins the cells more finely, into cosine modes
-            self.likelihood = linearise(well, settings.evidence, motion) if settings.by_likelihood else None
+            by_likelihood = settings.by_likelihood
+            self.likelihood = (
+                linearise(well, settings.evidence, *motions, system=self.system) if by_likelihood else None
+            )
         self.rate_factor = self.likelihood.rate_factor if self.likelihood else np.ones(len(well.t))
         self.fitted, self.held_out, self.smooth = torch.zeros(3, len(seeds), 0, 0)
         if self.likelihood:
-            whole = self.likelihood.whole
+            whole, laws = self.likelihood.whole, self.likelihood.layout.laws
             self.masks = self._block_masks(whole.blocks.products.shape[:2])
-            self.fitted = self._rows([whole.part(mask).marginal(LAWS, *whole.peak.tangent) for mask in self.masks])
-            self.held_out = self._rows([whole.part(~mask).marginal(LAWS, *whole.peak.spread) for mask in self.masks])
+            self.fitted = self._rows([whole.part(mask).marginal(laws, *whole.peak.tangent) for mask in self.masks])
+            self.held_out = self._rows([whole.part(~mask).marginal(laws, *whole.peak.spread) for mask in self.masks])
             self.smooth = self._rows([peak.prior_on_laws for peak in whole.shapes.typical(len(seeds))])
 
     def _rows(self, parts: list[Quadratic]) -> Tensor:
@@ -86,6 +91,7 @@ class WellData(LightningDataModule):
         rank, held = np.random.default_rng(self.settings.seed).permutation(count).reshape(shape), self._held(count)
         return [(rank - split * held) % count >= held for split in range(self.settings.trainer.splits)]
 
+    @cached_property
     def supported(self) -> tuple[np.ndarray, np.ndarray]:
         """Densities over the central 90% that all splits' training data share, and each split's histogram at them."""
         training = common = self.well.u.ravel()[self.training]

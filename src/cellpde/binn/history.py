@@ -1,4 +1,4 @@
-"""A callback that keeps each split's loss curves, and D and G as they emerge."""
+"""A callback that keeps each split's loss curves, and the laws as they emerge."""
 
 from time import perf_counter
 
@@ -29,7 +29,7 @@ class Recorder(Callback):
         self.seconds.append(self.seconds[-1].copy())
         self.seconds[-1][module.running] += (self.clock - before) / len(module.running)
         if epoch >= 1.25 * max(self.laws, default=-1):  # ever more rarely
-            self.laws[epoch] = np.full((2, self.splits, len(module.levels)), np.nan)
+            self.laws[epoch] = np.full((len(module.binn.of_laws), self.splits, len(module.levels)), np.nan)
             self.laws[epoch][:, module.running] = module.binn.laws(module.levels).detach().cpu().numpy()
 
     def history(self, epochs: np.ndarray) -> History:

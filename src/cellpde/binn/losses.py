@@ -1,5 +1,6 @@
 """The loss terms. Each gives one number for each member of the stack."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,8 @@ from torch import Tensor
 
 from cellpde import config
 from cellpde.binn.networks import Binn
-from cellpde.physics.equation import rate, reaction_diffusion
+from cellpde.physics.equation import rate
+from cellpde.physics.system import System
 
 FLOOR = 0.02  # of U in the generalised loss, so that an empty bin cannot take all the weight
 CHI2_UNIT = 100.0  # the χ² that counts as a loss of 1: far above the PDE term's effect, and below a broken bound's
@@ -50,28 +52,34 @@ def data_loss(predicted: Tensor, observed: Tensor, gamma: float) -> Tensor:
 
 
 def residual(binn: Binn, stencil: Stencil, U: Tensor, rate_factor: Tensor) -> Tensor:
-    """U_t - T·(∇·(D∇U) + G·U), a day, from U at the stencil's points, (members, 5, n)."""
-    nodes, weights = (NODES.to(U)[:, None] + 1) / 2, WEIGHTS.to(U)[:, None] / 2
+    """U_t - T·(∇·(D∇U) + G·U), a day, from U at the stencil's points, (members, populations, 5, n)."""
+    nodes, weights, system = (NODES.to(U)[:, None] + 1) / 2, WEIGHTS.to(U)[:, None] / 2, binn.sizes.system
 
-    def walking(U: Tensor) -> Tensor:
-        """(1/U)∫D, by Gauss-Legendre quadrature."""
-        return (binn.diffusion(U.unsqueeze(2) * nodes) * weights).sum(2)
+    def law(name: str, U: Tensor) -> Tensor:
+        match system.roles[name].kind:
+            case "D":  # (1/U)∫D, by Gauss-Legendre quadrature
+                return (binn.law(name, U.unsqueeze(2) * nodes) * weights).sum(2)
+            case "C":  # which multiplies a density
+                return binn.law(name, U) * binn.sizes.u_max
+        return binn.law(name, U)
 
-    now, later = U.split([4, 1], 1)
-    change = rate(reaction_diffusion(walking, binn.growth), stencil, now)
-    return (later - now[:, :1]) / stencil.time_step - rate_factor * change[:, :1]
+    now, later = U.split([4, 1], 2)
+    changes = rate(system.terms([partial(law, name) for name in system.roles]), stencil, now.unbind(1))
+    return (later - now[:, :, :1])[:, :, 0] / stencil.time_step - rate_factor * torch.stack(changes, 1)[:, :, 0]
 
 
 def chi_square(coefficients: Tensor, rows: Tensor) -> Tensor:
-    """|A·c - b|², for each member's spline coefficients c of D and G, and its `rows` [A, b]."""
+    """|A·c - b|², for each member's spline coefficients c of the laws, and its `rows` [A, b]."""
     return (torch.bmm(rows[..., :-1], coefficients[..., None]) - rows[..., -1:]).square().sum((1, 2)) / CHI2_UNIT
 
 
-def bio_loss(laws: Tensor, settings: config.Loss) -> Tensor:
-    """How far D and G, (2, members, n) at evenly rising densities, break their bounds and trends."""
+def bio_loss(laws: Tensor, system: System, settings: config.Loss) -> Tensor:
+    """How far D and G, among `laws` (·, members, n) at evenly rising densities, break their bounds and trends."""
     total = torch.zeros_like(laws[0, :, 0])
-    rules = ((settings.diffusion_bounds, settings.diffusion_trend), (settings.growth_bounds, settings.growth_trend))
-    for law, ((low, high), trend) in zip(laws, rules):
+    rules = {"D": (settings.diffusion_bounds, settings.diffusion_trend)}
+    rules["G"] = (settings.growth_bounds, settings.growth_trend)
+    bounded = [(law, rules[role.kind]) for law, role in zip(laws, system.roles.values()) if role.kind in rules]
+    for law, ((low, high), trend) in bounded:
         against = (-DIRECTION[trend] * law.diff() * (law.shape[1] - 1)).relu()
         total = total + (mean_square(law - law.clamp(low, high)) + mean_square(against)) / max(high - low, 1e-12) ** 2
     return total

@@ -45,7 +45,7 @@ class BinnModule(LightningModule):
         binn, loss, (where, rate_factor) = self.binn, self.settings.loss, batch.collocation.split(3, 1)
         around = (where.unsqueeze(2) + self.offsets).flatten(2)
         at_data, at_stencil = binn(torch.cat([batch.points, around], 2)).tensor_split([batch.points.shape[2]], 2)
-        residual = losses.residual(binn, self.stencil, at_stencil.reshape(len(where), 5, -1), rate_factor)
+        residual = losses.residual(binn, self.stencil, at_stencil.unflatten(2, (5, -1)), rate_factor)
         terms = {
             "data": losses.data_loss(at_data, batch.observed, loss.gamma),
             "pde": losses.mean_square(residual) * binn.sizes.time_scale**2,
@@ -55,7 +55,7 @@ class BinnModule(LightningModule):
             terms["evidence"] = losses.chi_square(coefficients, batch.evidence)
             terms["smooth"] = losses.chi_square(coefficients, batch.smooth)
         if loss.bio:
-            terms["bio"] = losses.bio_loss(binn.laws(self.levels), loss)
+            terms["bio"] = losses.bio_loss(binn.laws(self.levels), binn.sizes.system, loss)
         zero = torch.zeros_like(terms["data"])
         return torch.stack([terms.get(name, zero) for name in TERMS], 1)
 
@@ -81,10 +81,9 @@ class BinnModule(LightningModule):
 
     def configure_optimizers(self) -> Any:
         trainer, binn = self.settings.trainer, self.binn
-        networks = (binn.of_density, binn.of_diffusion, binn.of_growth)
         rates = [trainer.density_pace * trainer.learning_rate, trainer.learning_rate]
-        density, diffusion, growth = (list(network.parameters()) for network in networks)
-        groups = [{"params": own, "lr": rate} for own, rate in zip((density, diffusion + growth), rates)]
+        laws = [parameter for network in binn.of_laws.values() for parameter in network.parameters()]
+        groups = [{"params": own, "lr": rate} for own, rate in zip((list(binn.of_density.parameters()), laws), rates)]
         optimiser = torch.optim.Adam(groups, betas=trainer.betas, fused=True)
         if trainer.schedule == "constant":
             return optimiser

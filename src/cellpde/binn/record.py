@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cellpde.physics.system import ONE, System
 from cellpde.records import Array, Record
 
 TERMS = ("data", "pde", "evidence", "bio", "smooth")
@@ -10,7 +11,7 @@ TERMS = ("data", "pde", "evidence", "bio", "smooth")
 class Architecture(Record):
     """With the weights, all that is needed to rebuild the networks."""
 
-    widths: tuple[int, int, int]  # of the density, diffusion and growth networks
+    widths: tuple[int, int, int]  # of the density and diffusion networks, and of those for rates
     depth: int = 3  # hidden layers
     activation: str = "silu"
     u_max: float  # the networks work in U = u / u_max
@@ -19,6 +20,8 @@ class Architecture(Record):
     diffusion_scale: float = 1.0
     growth_scale: float = 2.0
     growth_offset: float = 0.0
+    law_scales: dict[str, tuple[float, float]] = {}  # a law's own factor and offset, in place of those three
+    system: System = ONE
     top: float | None = None  # if given, each law is a straight line plus its network, on densities from 0 to here
     radial: bool = False  # x is the distance from a centre
     time_scale: float = 1.0  # days; the PDE residual is the change in U over this long
@@ -31,7 +34,7 @@ class History(Record):
     validation: Array
     seconds: Array  # (epochs, splits): the stack's time so far, shared among the splits that were running
     law_epochs: list[int]
-    laws: Array  # (law epochs, 2, splits, densities): D and G at evenly spaced supported densities
+    laws: Array  # (law epochs, laws, splits, densities), at evenly spaced supported densities
 
 
 class Ensemble(Record):
@@ -43,9 +46,10 @@ class Ensemble(Record):
     epochs: list[int]  # each split's, until it stopped
     best_epochs: list[int]  # those whose density network was kept
     best_law_epochs: list[int] = []  # the same for the laws
-    laws: Array  # (2, splits, densities): the networks' D and G over the supported range
+    laws: Array  # (laws, splits, densities): the networks', over the supported range
     frequency: Array | None = None  # (splits, densities): how common each density is in its training data
     counts: Array  # (splits, frames): the density network's
+    counts_by_population: Array | None = None  # (populations, frames): their mean over splits
     section: Array  # (splits, x, 2): the density network along the middle row, at the first and last frames
 
     @property
@@ -64,7 +68,7 @@ class Ensemble(Record):
 
 
 def over_splits(laws: np.ndarray, u: np.ndarray, supported: np.ndarray, frequency: np.ndarray | None) -> np.ndarray:
-    """The ensemble: laws (2, splits, n) at `u`, averaged with each split weighted by its training density there."""
+    """The ensemble: laws (·, splits, n) at `u`, averaged with each split weighted by its training density there."""
     if frequency is None:  # format 1 stored none
         return laws.mean(1)
     weights = np.array([np.interp(u, supported, own) for own in frequency]) + 1e-9

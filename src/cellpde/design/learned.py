@@ -44,7 +44,7 @@ class Learned:
         """
         pooled, stored = self.pooled, [self.pooled.draws] if self.pooled.draws else [own.draws for own in self.wells]
         u = np.linspace(0, REACH * max(pooled.u[-1], *(own.u[-1] for own in stored)), DENSITIES)
-        D, G = np.concatenate([Curves(own.u, *own.laws).at(u)[1:] for own in stored], 1)
+        D, G = np.concatenate([Curves(own.u, *own.laws).at(u).laws for own in stored], 1)
         D = D.clip(SLOWEST)
         _, middle_D, middle_G = Curves(u, np.median(D, 0), np.median(G, 0)).at(pooled.u)
         D *= np.interp(u, pooled.u, pooled.D.mean.clip(SLOWEST) / middle_D)

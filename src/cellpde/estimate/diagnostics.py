@@ -6,7 +6,7 @@ from cellpde.binn.datamodule import WellData
 from cellpde.binn.train import Trained
 from cellpde.estimate.record import Diagnostics
 from cellpde.likelihood.gauss_newton import FAR
-from cellpde.likelihood.unknowns import LAWS, PROJECTION
+from cellpde.likelihood.unknowns import PROJECTION
 from cellpde.physics.laws import Curves
 
 LATE = 0.75  # a split that was cut off, and made progress after this share of its epochs, was still learning
@@ -23,10 +23,10 @@ def diagnose(data: WellData, trained: Trained, laws: Curves) -> Diagnostics:
     if likelihood and not likelihood.whole.settled:
         problems.append("the search for the likeliest laws did not settle")
     elif likelihood and not problems:
-        whole = likelihood.whole
-        alone = whole.total.marginal(LAWS, *whole.peak.tangent)
-        excess = alone(np.concatenate([PROJECTION @ laws.D, PROJECTION @ laws.G])) - alone(whole.shapes.mean[LAWS])
-        if not excess < FAR:
+        whole, part = likelihood.whole, likelihood.layout.laws
+        alone = whole.total.marginal(part, *whole.peak.tangent)
+        excess = alone(np.ravel(np.array(laws.laws) @ PROJECTION.T)) - alone(whole.shapes.mean[part])
+        if not excess < FAR * len(laws.laws):
             problems.append(
                 f"the networks' laws fit the frames worse than the likeliest do, by {excess:.0f} in χ²; "
                 "try the default model, loss and trainer settings"

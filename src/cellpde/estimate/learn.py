@@ -26,9 +26,9 @@ from cellpde.timing import timed
 def learn(well: Well, settings: Settings, patiences: Sequence[int] = ()) -> list[tuple[Estimate, bytes]]:
     """The estimate and its Lightning checkpoint, at each of `patiences` or else at the one in the settings."""
     with timed("likelihood"):
-        motion = motion_of(well, well.outline)
-    data = WellData(well, settings, motion)
-    likelihood, (u, _), estimates = data.likelihood, data.supported(), []
+        motions = [motion_of(part, well.outline) for part in well.parts]
+    data = WellData(well, settings, *motions)
+    likelihood, (u, _), estimates = data.likelihood, data.supported, []
     with timed("likelihood"):
         evidence = evidence_of(likelihood, settings.seed) if likelihood else _cross_check(well, settings)
     reach = likelihood.top * SAMPLES if likelihood else u
@@ -39,8 +39,8 @@ def learn(well: Well, settings: Settings, patiences: Sequence[int] = ()) -> list
                 starts, ends = likelihood.ends[:, None]
             else:
                 points = torch.from_numpy(_first_and_last(well))
-                starts, ends = trained.binn.density(points.reshape(-1, 3)).reshape(-1, *points.shape[:3]).movedim(-1, 0)
-            curves = Curves(reach, *over_splits(splits, reach, u, networks.frequency))
+                starts, ends = trained.binn.density(points.reshape(-1, 3)).unflatten(2, points.shape[:3]).movedim(-1, 0)
+            curves = Curves(reach, *over_splits(splits, reach, u, networks.frequency), system=data.system)
             estimate = Estimate(
                 u=u,
                 networks=networks,
@@ -50,7 +50,7 @@ def learn(well: Well, settings: Settings, patiences: Sequence[int] = ()) -> list
                 starts=starts,
                 ends=ends,
                 evidence=evidence,
-                motion=motion,
+                motions=motions,
                 diagnostics=diagnose(data, trained, curves),
             )
             estimates.append((estimate, trained.checkpoint))

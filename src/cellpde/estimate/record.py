@@ -1,10 +1,14 @@
 """The one estimate that goes down the line, to the closed forms, the checks and the result."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from cellpde.binn.record import Ensemble, over_splits
 from cellpde.likelihood.tracks.record import Motion
+from cellpde.likelihood.unknowns import Layout
 from cellpde.physics.laws import Curves
+from cellpde.physics.system import System
 from cellpde.records import Array, Record
 
 
@@ -24,7 +28,7 @@ class LawEvidence(Record):
 
 
 class WellLikelihood(Record):
-    """All that one field says of D and G, before any prior on them: a Gaussian in their spline coefficients."""
+    """All that one field says of the laws, before any prior on them: a Gaussian in their spline coefficients."""
 
     top: float  # the splines' highest density
     information: Array  # Λ, with the lag and the other unknowns integrated out
@@ -41,20 +45,28 @@ class Evidence(Record):
     departures: list[str]  # how the cells are seen to break the equation
     early_rate_factor: Array  # without the last frames
     laws: dict[str, LawEvidence]
-    likelihood: WellLikelihood | None = None  # for the joint fit
+    likelihood: WellLikelihood  # for the joint fit
+
+    def curves(self, system: System, which: Callable[[LawEvidence], np.ndarray], u: np.ndarray) -> Curves:
+        """From one field of each law's evidence."""
+        return Layout(system).curves(np.concatenate(list(map(which, self.laws.values())), -1), self.top, u)
 
 
 class Estimate(Record):
     u: Array  # evenly spaced over the supported range
     networks: Ensemble
     reach: Array  # the densities over which the laws were learned
-    splits: Array  # (2, splits, reach): each split's D and G
+    splits: Array  # (laws, splits, reach)
     rate_factor: Array
-    starts: Array  # (n, x, y) on the solver's bins: the first frame, or each split's density network's
+    starts: Array  # (n, populations, x, y) on the solver's bins: the first frame, or each split's density network's
     ends: Array  # the same for the last frame
     evidence: Evidence | None  # under the paper's protocol it is only a cross-check
-    motion: Motion | None = None  # of single cells, where there are tracks
+    motions: list[Motion | None]  # of each population's single cells, where there are tracks
     diagnostics: Diagnostics
+
+    @property
+    def system(self) -> System:
+        return self.networks.architecture.system
 
     @property
     def by_likelihood(self) -> bool:
@@ -71,4 +83,4 @@ class Estimate(Record):
         return self._ensemble(self.splits, self.reach)
 
     def _ensemble(self, laws: np.ndarray, u: np.ndarray) -> Curves:
-        return Curves(u, *over_splits(laws, u, self.u, self.networks.frequency))
+        return Curves(u, *over_splits(laws, u, self.u, self.networks.frequency), system=self.system)

@@ -11,10 +11,9 @@ import numpy as np
 
 from cellpde.likelihood.priors import Prior
 from cellpde.likelihood.quadratic import Quadratic
-from cellpde.likelihood.unknowns import GROWTH, UNKNOWNS
 
 TILES = 24  # enough to estimate the scatter between them, and each wide enough to be independent of the next
-NOTHING = Quadratic(np.zeros((UNKNOWNS, UNKNOWNS)), np.zeros(UNKNOWNS))
+NOTHING = Quadratic(np.zeros(()), np.zeros(()))
 NARROWEST = 3  # bins across a tile
 
 
@@ -34,7 +33,7 @@ def products_of(rows: np.ndarray, tiles: list[np.ndarray]) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Blocks:
-    products: np.ndarray  # (frames, tiles, 1 + UNKNOWNS, 1 + UNKNOWNS)
+    products: np.ndarray  # (frames, tiles, 1 + unknowns, 1 + unknowns)
     count: float  # the degrees of freedom
     around: np.ndarray  # the unknowns at which they were taken
     tracked: Quadratic = NOTHING  # what tracks add, which no error of the frames' model touches
@@ -55,7 +54,7 @@ class Blocks:
 
     def moved(self, around: np.ndarray) -> Self:
         """What they would be, to first order, at other unknowns."""
-        change = np.eye(1 + UNKNOWNS)
+        change = np.eye(1 + len(around))
         change[1:, 0] = around - self.around
         return replace(self, products=change.T @ self.products @ change, around=around)
 
@@ -72,7 +71,9 @@ class Blocks:
         products, peak = self.scaled().products, prior.fit(self.scaled().total())
         fitted = np.concatenate([[1], peak.unknowns - self.around])
         products *= self.count / max(fitted @ products.sum((0, 1)) @ fitted, 1e-3 * self.count)
-        products = _allow_for_frames(products, fitted)
+        for name, role in prior.layout.system.roles.items():
+            if role.kind in "GS":
+                products = _allow_for_frames(products, fitted, prior.layout.parts[name])
 
         scores = (products.sum(0) @ fitted)[:, 1:]
         seen = np.trace(peak.covariance @ np.cov(scores.T)) * len(scores)
@@ -80,18 +81,18 @@ class Blocks:
         return replace(self, products=products / max(1.0, seen / max(expected, 1e-300)))
 
 
-def _allow_for_frames(products: np.ndarray, fitted: np.ndarray) -> np.ndarray:
+def _allow_for_frames(products: np.ndarray, fitted: np.ndarray, law: slice) -> np.ndarray:
     """Allow for noise that strikes a whole frame at once, such as a change of focus or cells dividing in step.
 
-    Each frame has a z-score for extra growth at every density. If their variance, less one standard error, is φ > 1,
+    Each frame has a z-score for more of a rate at every density. If their variance, less one standard error, is φ > 1,
     the part of each column along that direction is shrunk by √φ, as a random effect of the frame would shrink it.
     """
-    everywhere = np.zeros(1 + UNKNOWNS)
-    everywhere[1:][GROWTH] = 1  # the splines sum to one
+    everywhere = np.zeros(len(fitted))
+    everywhere[1:][law] = 1  # the splines sum to one
     along = products.sum(1) @ everywhere
     information = np.maximum(along @ everywhere, 1e-300)
     z2, frames = (along @ fitted) ** 2 / information, len(products)
     inflation = max(1.0, (z2.sum() + 1) / (frames - 0.5) - frames**-0.5)
     projection = everywhere[:, None] * (along / information[:, None])[:, None, :]
-    change = np.eye(1 + UNKNOWNS) - (1 - inflation**-0.5) * projection
+    change = np.eye(len(fitted)) - (1 - inflation**-0.5) * projection
     return change.transpose(0, 2, 1)[:, None] @ products @ change[:, None]

@@ -6,6 +6,8 @@ from itertools import product
 import numpy as np
 from scipy.special import chdtri
 
+from cellpde.likelihood.blocks import tiles_of
+from cellpde.likelihood.filter import Filter
 from cellpde.likelihood.kalman import Kalman
 from cellpde.likelihood.memory import Shells
 from cellpde.likelihood.shifts import steady
@@ -20,7 +22,7 @@ LONGEST_MEMORY, MOST_VARIED = 0.2, 2.5  # a persistence time as a share of the f
 
 def departures(model: Kalman) -> list[str]:
     """Each in words. With any, the equation is not that of these cells."""
-    frames, noise, found = model.frames, model.noise, []
+    frames, found = model.frames, []
     velocity, errors = steady(model.measured, model.shift_variances, np.diff(frames.t))
     speed = float(np.hypot(*velocity * frames.spacing))
     if np.hypot(*velocity / errors) > STEADY_SCORE and speed * np.ptp(frames.t) > FARTHEST * max(frames.size):
@@ -29,11 +31,13 @@ def departures(model: Kalman) -> list[str]:
         )
     if _circulation(model) > chdtri(EDDIES**2, FALSE_ALARM):
         found.append("the cells flow in circles, as convection or collective rotation makes them")
-    if (power := _clumping(model)) > CLUMPED + SISTERS * noise.held(np.diff(frames.t).mean()):
-        found.append(f"the cells clump {power:.1f} times as much as their births explain, as with adhesion")
-    if noise.persistence > LONGEST_MEMORY * np.ptp(frames.t) or noise.variety > MOST_VARIED:
-        found.append("D keeps changing with the scale and the time over which it is measured; film for longer")
-    return found
+    for own in model.filters.values():
+        noise, switching = own.noise, model.laws.layout.system.switches  # sisters that switch in step pass for clumps
+        if not switching and (power := _clumping(own)) > CLUMPED + SISTERS * noise.held(np.diff(frames.t).mean()):
+            found.append(f"the cells clump {power:.1f} times as much as their births explain, as with adhesion")
+        if noise.persistence > LONGEST_MEMORY * np.ptp(frames.t) or noise.variety > MOST_VARIED:
+            found.append("D keeps changing with the scale and the time over which it is measured; film for longer")
+    return list(dict.fromkeys(found))
 
 
 def _circulation(model: Kalman) -> float:
@@ -41,8 +45,8 @@ def _circulation(model: Kalman) -> float:
 
     An eddy has no divergence, so a misjudged front, which moves along its normal, does not pass for one.
     """
-    frames, flow = model.frames, model.weights.shifts.sum(0)
-    centres = [np.mean(np.unravel_index(tile, frames.shape), 1) + 0.5 for tile in model.weights.tiles]
+    frames, flow = model.frames, model.flow.sum(0)
+    centres = [np.mean(np.unravel_index(tile, frames.shape), 1) + 0.5 for tile in tiles_of(frames.shape)]
     x, y = np.pi * (np.array(centres) / frames.shape).T
     (a, b), modes = 1 / np.array(frames.shape), product(range(1, EDDIES + 1), repeat=2)
     eddies = np.array(
@@ -53,7 +57,7 @@ def _circulation(model: Kalman) -> float:
     return float(score @ np.linalg.lstsq(information, score)[0] * model.last.count / (flow[:, 0, 0].sum() + 1e-300))
 
 
-def _clumping(model: Kalman) -> float:
+def _clumping(model: Filter) -> float:
     """The structure factor of the shorter waves over the model's with births alone, less its standard errors."""
     frames, shells = model.frames, Shells(model.frames, model.ripples)
     plain = replace(model.noise, turnover=frames.births, jitter=0.0, crowding=0.0, lasting=1.0, pushing=0.0)

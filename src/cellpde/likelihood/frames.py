@@ -40,6 +40,7 @@ class Frames:
     seen: np.ndarray  # where u was observed
     well: Well
     of_cells: bool  # each cell is in the modes as a point, not as its bin
+    populations: tuple[Self, ...] = ()  # the same frames of each, if there are several
 
     @classmethod
     def from_cells(cls, well: Well, spacing: float) -> Self:
@@ -48,6 +49,9 @@ class Frames:
         Where no cell can be seen, the field is filled with the mean density nearby, so that a wall is no front.
         """
         assert well.cells
+        if well.populations:
+            parts = tuple(cls.from_cells(part, spacing) for part in well.parts)
+            return replace(parts[0], u=np.sum([part.u for part in parts], 0), well=well, populations=parts)
         nx, ny = (max(4, round(side / spacing)) for side in well.size)
         fine, modes = (OVERSAMPLING * nx, OVERSAMPLING * ny), []
         observed = well.outline.observed(centres_of(well, fine)) if well.outline else np.ones((1, 1), bool)
@@ -65,19 +69,21 @@ class Frames:
 
     @classmethod
     def from_grid(cls, well: Well) -> Self:
-        return cls(well.t, fill_gaps(well.u), ~np.isnan(well.u), well, False)
+        parts = tuple(map(cls.from_grid, well.parts)) if well.populations else ()
+        return cls(well.t, fill_gaps(well.u), ~np.isnan(well.u), well, False, parts)
 
     def on(self, shape: np.ndarray) -> Self:
         """The same frames on other bins."""
-        return replace(self, u=regrid(self.u, shape.tolist()), seen=regrid(self.seen * 1.0, shape.tolist()) > 0.5)
+        u, seen = (regrid(own, shape.tolist()) for own in (self.u, self.seen * 1.0))
+        return replace(self, u=u, seen=seen > 0.5, populations=tuple(own.on(shape) for own in self.populations))
 
     def thinned(self, most: int) -> Self:
         """At most so many frames, as evenly spread as can be, with the first and the last."""
         return self.at(self.t[np.linspace(0, len(self.t) - 1, min(most, len(self.t))).round().astype(int)])
 
     def at(self, t: np.ndarray) -> Self:
-        kept = np.searchsorted(self.t, t)
-        return replace(self, t=self.t[kept], u=self.u[..., kept], seen=self.seen[..., kept])
+        kept, parts = np.searchsorted(self.t, t), tuple(own.at(t) for own in self.populations)
+        return replace(self, t=self.t[kept], u=self.u[..., kept], seen=self.seen[..., kept], populations=parts)
 
     def for_solver(self) -> Self:
         """The frames on bins that are split, so that a front has room, or merged where they are many."""
@@ -85,6 +91,20 @@ class Frames:
         room = (SOLVER_BINS / shape.prod()) ** 0.5 if shape.min() > 1 else PROFILE_BINS / shape.max()
         scale = min(int(room), MOST_SPLIT) or 1 / np.ceil(0.5 / room)
         return self.on(np.where(shape > 1, np.ceil(shape * scale), 1).astype(int))
+
+    @property
+    def parts(self) -> tuple[Self, ...]:
+        return self.populations or (self,)
+
+    @cached_property
+    def stacked(self) -> np.ndarray:
+        """(populations, nx, ny, frames)."""
+        return np.array([part.u for part in self.parts])
+
+    @cached_property
+    def present(self) -> dict[int, Self]:
+        """The populations that have cells in this well, by position."""
+        return {k: part for k, part in enumerate(self.parts) if part is self or part.u.mean() > 0}
 
     @property
     def shape(self) -> tuple[int, int]:

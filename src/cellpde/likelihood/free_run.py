@@ -5,33 +5,43 @@ import numpy as np
 from cellpde.likelihood.blocks import Blocks, products_of, tiles_of
 from cellpde.likelihood.frames import Frames
 from cellpde.likelihood.predictor import Predictor
-from cellpde.likelihood.unknowns import UNKNOWNS
+from cellpde.likelihood.unknowns import Splines
 from cellpde.physics.domain import regrid
+
+ERROR = (0.04, 0.005)  # what the solver's bins cost D and G
 
 
 class FreeRun:
     name = "lasting errors on a grid"
     least_rounds = 3
-    error = (0.04, 0.005)  # what the solver's bins cost D and G
 
-    def __init__(self, frames: Frames, top: float, counts_only: bool) -> None:
-        self.frames, self.fine, self.top, self.counts_only = frames, frames.for_solver(), top, counts_only
+    def __init__(self, frames: Frames, laws: Splines, counts_only: bool) -> None:
+        self.frames, self.fine, self.laws, self.counts_only = frames, frames.for_solver(), laws, counts_only
+        self.error = np.tile(ERROR, (len(frames.parts), 1))
         self.misfits: list[float] = []  # RMS, one a round
 
     def blocks(self, unknowns: np.ndarray) -> Blocks:
-        frames, products = self.frames, []
-        start = np.pad(self.fine.u[..., 0].clip(0).reshape(-1, 1), ((0, 0), (0, UNKNOWNS)))
-        for frame, state in enumerate(Predictor(self.fine, self.top, unknowns).run(start)):
-            rows = -regrid(state.reshape(*self.fine.shape, -1), frames.shape)
-            rows[..., 0] += frames.u[..., frame]
-            rows = (rows * frames.seen[..., frame, None]).reshape(-1, 1 + UNKNOWNS)
-            if self.counts_only:
-                rows = rows.mean(0, keepdims=True) / frames.mean[frame]
-            products.append(products_of(rows, [np.arange(1)] if self.counts_only else tiles_of(frames.shape)))
-        count = len(frames.t) - 1 if self.counts_only else frames.seen[..., 1:].sum()
+        frames = self.frames
+        start = np.pad(self.fine.stacked[..., :1].clip(0), ((0, 0), (0, 0), (0, 0), (0, len(unknowns))))
+        states = Predictor(self.fine, self.laws, unknowns).run(start.reshape(len(start), -1, 1 + len(unknowns)))
+        products = [
+            sum(self._products(part, frame, state[k]) for k, part in frames.present.items())
+            for frame, state in enumerate(states)
+        ]
+        count = len(frames.present) * (len(frames.t) - 1 if self.counts_only else frames.seen[..., 1:].sum())
         self.last = Blocks(np.array(products[1:]), count, unknowns)
         self.misfits.append(np.sqrt(self.last.squares / count))
         return self.last
+
+    def _products(self, part: Frames, frame: int, state: np.ndarray) -> np.ndarray:
+        """One population's. Its counts are missed in proportion to the geometric mean of them and of all the cells."""
+        rows = -regrid(state.reshape(*self.fine.shape, -1), part.shape)
+        rows[..., 0] += part.u[..., frame]
+        rows = (rows * part.seen[..., frame, None]).reshape(-1, state.shape[-1])
+        if not self.counts_only:
+            return products_of(rows, tiles_of(part.shape))
+        size = np.sqrt(part.mean[frame] * self.frames.mean[frame])
+        return products_of(rows.mean(0, keepdims=True) / size, [np.arange(1)])
 
     def early(self, frames: int) -> Blocks:
         return self.last.up_to(frames)

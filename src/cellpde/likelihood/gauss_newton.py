@@ -10,12 +10,12 @@ from cellpde.likelihood.blocks import Blocks
 from cellpde.likelihood.frames import Frames
 from cellpde.likelihood.priors import BEND_LENGTH, Peak, Prior, Shapes
 from cellpde.likelihood.quadratic import Quadratic
-from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, LAG, LAG_LENGTHS, MEMORY, NODES, UNKNOWNS
+from cellpde.likelihood.unknowns import LAG_LENGTHS, NODES
 from cellpde.physics.solver import Diverged
 
 MAX_ROUNDS = 12  # most wells take three to six
-SETTLED = 1.5  # the χ² of a move that is within the laws' own uncertainty
-FAR = 23.7  # the χ² beyond which laws are not those of the data: the 95th percentile for 14 coefficients
+SETTLED = 0.75  # the χ² a law of a move that is within the laws' own uncertainty
+FAR = 11.85  # the χ² a law beyond which laws are not those of the data: for two, the 95th percentile
 GROWTH_STEP, DIFFUSION_STEP = 3.0, 4.0  # the trust region: G moves by so many paces, and D grows by such a factor
 LINEAR = 3.0  # standard deviations over which the terms for memory are taken to be linear
 LAG_FOLDS, LAG_GAIN = 4, 8.0  # a lag must lower the held-out χ² by this much, since it can pass for an Allee effect
@@ -30,8 +30,8 @@ class NoiseModel(Protocol):
     frames: Frames
 
     @property
-    def error(self) -> tuple[float, float]:
-        """What its approximations may do to D and to G, as shares of their sizes."""
+    def error(self) -> np.ndarray:
+        """(populations, 2): what its approximations may do to D and to G, as shares of their sizes."""
 
     def blocks(self, unknowns: np.ndarray) -> Blocks:
         """Solve with these unknowns, and compare with the frames."""
@@ -85,7 +85,8 @@ class Linearised:
 
 def converge(model: NoiseModel, unknowns: np.ndarray, prior: Prior, try_lag: bool, shows_diffusion: bool) -> Linearised:
     """Rounds until the laws move by less than their uncertainty. A move that turns back or runs away is halved."""
-    move = np.zeros(UNKNOWNS)
+    move, layout = np.zeros_like(unknowns), prior.layout
+    memory, positive = layout.memory, [part for part in layout.parts.values() if prior.positive[part.start]]
     for done in range(1, MAX_ROUNDS + 1):
         try:
             raw = model.blocks(unknowns + move)
@@ -95,34 +96,42 @@ def converge(model: NoiseModel, unknowns: np.ndarray, prior: Prior, try_lag: boo
             move /= 2
             continue
         unknowns = raw.around
-        error = _model_error(unknowns, prior.pace, model.error[0] if shows_diffusion else UNSEEN, model.error[1])
+        error = _model_error(unknowns, prior, np.where([shows_diffusion, True], model.error, UNSEEN))
         if weigh_lag := try_lag and done >= model.least_rounds - 1:
             prior = Linearised(raw.scaled(), error, prior).likeliest_lag().prior
         found = Linearised(raw.calibrated(prior), error, prior)
         found = found.lag_if_it_predicts() if weigh_lag else found
         prior, last, move = found.prior, move, found.peak.unknowns - unknowns
-        move[MEMORY:] = np.clip(found.peak.unknowns[MEMORY:], -LINEAR, LINEAR) - unknowns[MEMORY:]
-        seen = move if shows_diffusion else move * (np.arange(UNKNOWNS) >= GROWTH.start)
+        move[memory] = np.clip(found.peak.unknowns[memory], -LINEAR, LINEAR) - unknowns[memory]
+        seen = move if shows_diffusion else move * ~layout.of("D")
         remaining = seen @ found.total.information @ seen
-        if done == MAX_ROUNDS or (done >= model.least_rounds and remaining < SETTLED):
+        if done == MAX_ROUNDS or (done >= model.least_rounds and remaining < SETTLED * len(layout.parts)):
             break
         if done >= model.least_rounds and move @ found.total.information @ last < 0:
             move /= 2
-        move /= max(1, np.abs(move[GROWTH]).max() / (GROWTH_STEP * prior.pace))
-        ceiling = min(model.frames.fastest_diffusion, DIFFUSION_STEP * unknowns[DIFFUSION].max())
-        move[DIFFUSION] = np.minimum(move[DIFFUSION], ceiling - unknowns[DIFFUSION])
+        rates = move * (layout.of("G") + prior.top * layout.of("C"))
+        move /= max(1, np.abs(rates).max() / (GROWTH_STEP * prior.pace))
+        fastest = np.where(layout.of("D"), model.frames.fastest_diffusion, np.inf)
+        for part in positive:
+            ceiling = np.minimum(fastest[part], DIFFUSION_STEP * unknowns[part].max())
+            move[part] = np.minimum(move[part], ceiling - unknowns[part])
         if not model.adapt(move):
             break
-    return replace(found, settled=remaining < FAR)
+    return replace(found, settled=remaining < FAR * len(layout.parts))
 
 
-def _model_error(unknowns: np.ndarray, pace: float, in_diffusion: float, in_growth: float) -> np.ndarray:
-    """The covariance of a model's own error: smooth in density, and larger at the edge of the cells."""
-    covariance = np.zeros((UNKNOWNS, UNKNOWNS))
+def _model_error(unknowns: np.ndarray, prior: Prior, errors: np.ndarray) -> np.ndarray:
+    """The covariance of a model's own error: smooth in density, and larger at the edge of the cells.
+
+    A rate of switching errs as G does. C's error is in G's already.
+    """
+    covariance, layout = np.zeros((len(unknowns), len(unknowns))), prior.layout
     near = np.exp(-((NODES[:, None] - NODES) ** 2) / (2 * BEND_LENGTH**2))
     edge = np.outer(np.exp(-NODES / EDGE), np.exp(-NODES / EDGE))
-    size = in_diffusion * (unknowns[DIFFUSION] + unknowns[DIFFUSION].mean()) / 2
-    covariance[DIFFUSION, DIFFUSION] = (near + EDGE_ERRORS[0] ** 2 * edge) * np.outer(size, size)
-    covariance[GROWTH, GROWTH] = (near + EDGE_ERRORS[1] ** 2 * edge) * (in_growth * pace) ** 2
-    covariance[LAG, LAG] = np.eye(len(LAG_LENGTHS)) * LAG_ERROR**2
+    for role, part in zip(layout.system.roles.values(), layout.parts.values()):
+        if role.kind != "C":
+            which, own = int(role.kind != "D"), unknowns[part]
+            size = errors[role.of, which] * ((own + own.mean()) / 2 if role.positive else prior.pace)
+            covariance[part, part] = (near + EDGE_ERRORS[which] ** 2 * edge) * np.outer(size, size)
+    covariance[layout.lag, layout.lag] = np.eye(len(LAG_LENGTHS)) * LAG_ERROR**2
     return covariance

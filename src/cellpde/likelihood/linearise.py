@@ -17,8 +17,9 @@ from cellpde.likelihood.noise_fit import first_look
 from cellpde.likelihood.priors import Prior
 from cellpde.likelihood.tracks.record import Motion
 from cellpde.likelihood.trajectory import Trajectory
-from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, UNKNOWNS, rate_factor
+from cellpde.likelihood.unknowns import Layout, Splines
 from cellpde.physics.solver import Diverged
+from cellpde.physics.system import System
 
 RESOLUTION, SENSING = 1.4, 1.25  # the filter's bins and its first sensing radius, in spacings between cells
 TOP_SENSED, TOP_BINNED, TOP_LEAST = 0.998, 0.95, 0.05  # the laws reach these two quantiles, and this share of u_max
@@ -42,15 +43,22 @@ class Likelihood:
     top: float  # the splines' highest density
     memory: bool  # whether any pattern carries from one frame to the next
     departures: list[str]  # how the cells are seen to break the equation
-    ends: np.ndarray  # the first and last frames, on the solver's bins
+    ends: np.ndarray  # (2, populations, x, y): the first and last frames, on the solver's bins
     t: np.ndarray
 
     @property
+    def layout(self) -> Layout:
+        return self.whole.prior.layout
+
+    @property
     def rate_factor(self) -> np.ndarray:
-        return rate_factor(self.t, self.whole.shapes.mean)
+        return self.layout.rate_factor(self.t, self.whole.shapes.mean)
 
 
-def linearise(well: Well, settings: config.Evidence, motion: Motion | None = None) -> Likelihood:
+def linearise(
+    well: Well, settings: config.Evidence, *motions: Motion | None, system: System | None = None
+) -> Likelihood:
+    """`motions` are what each population's tracks show. By default, no cell switches population."""
     grid = Frames.from_grid(well)
     cells = Frames.from_cells(well, RESOLUTION * cell_spacing(well)) if well.cells else None
     radius = (settings.sensing_radius or SENSING * cell_spacing(well)) if cells else 0.0
@@ -60,32 +68,32 @@ def linearise(well: Well, settings: config.Evidence, motion: Motion | None = Non
 
     same_cells = frames.shows_same_cells()
     memory = same_cells or frames.has_memory()
-    frames, diffusivity, noise = _spaced(frames) if cells and same_cells else (frames, *first_look(frames))
-    if not memory:
-        diffusivity = BLIND_GUESS * well.spacing.min() ** 2 / np.diff(well.t).mean()
-    rates = np.diff(np.log(frames.mean)) / np.diff(frames.t)
-    pace = max(float(np.sqrt(np.mean(rates**2))), SLOWEST_PACE / np.ptp(well.t))
-    prior, guess = Prior(min(diffusivity, grid.fastest_diffusion), pace), np.zeros(UNKNOWNS)
-    guess[DIFFUSION], guess[GROWTH] = prior.diffusivity, rates.mean()
+    frames, laws = (
+        _spaced(frames) if cells and same_cells else frames,
+        Splines(Layout(system or System(well.populations)), top),
+    )
+    prior, guess = _first_guess(frames, grid, laws, memory)
     try_lag = settings.lag and len(well.t) > 3
-    run = FreeRun(grid.at(frames.t), top, counts_only=same_cells or bool(cells))
+    run = FreeRun(grid.at(frames.t), laws, counts_only=same_cells or bool(cells))
 
     def likelihood(model: NoiseModel, found: Linearised, overruled: Linearised | None = None) -> Likelihood:
-        ends = model.ends if isinstance(model, Trajectory) else np.moveaxis(run.fine.u[..., [0, -1]].clip(0), -1, 0)
+        ends = (
+            model.ends if isinstance(model, Trajectory) else np.moveaxis(run.fine.stacked[..., [0, -1]].clip(0), -1, 0)
+        )
         known = int((model.frames.t < well.t[well.frames_before_forecast]).sum())
         early = replace(found, blocks=model.early(known).calibrated(found.prior))
-        broken = departures(model) if isinstance(model, Kalman) and model.memory and same_cells else []
+        broken = departures(model) if isinstance(model, Kalman) and cells and same_cells else []
         return Likelihood(model, found, early, (overruled or found).peak.unknowns, top, memory, broken, ends, well.t)
 
     if not same_cells and grid.u[..., 0].size <= TRAJECTORY_BINS:
-        trajectory = Trajectory(grid, top, first_look(grid)[1] if cells else noise)
+        trajectory = Trajectory(grid, laws, _noises(grid))
         found = converge(trajectory, guess, prior, try_lag, memory)
         if not memory or trajectory.autocorrelation < 0:
             return likelihood(trajectory, found)
 
     if not run.counts_only and run.fine.u.size < grid.u.size <= TRAJECTORY_BINS * len(well.t):
-        frames, noise = run.fine, first_look(run.fine)[1]
-    kalman = Kalman(frames, top, noise, radius, motion)
+        frames = run.fine
+    kalman = Kalman(frames, laws, _noises(frames), radius, motions)
     filtered = converge(kalman, guess, prior, try_lag, memory)
     with suppress(Diverged):
         if run.counts_only:
@@ -96,19 +104,35 @@ def linearise(well: Well, settings: config.Evidence, motion: Motion | None = Non
     return likelihood(kalman, filtered)
 
 
-def _spaced(frames: Frames) -> tuple[Frames, float, Noise]:
-    """The frames, thinned until cells lose most of their heading in an interval, and a first look at those.
+def _noises(frames: Frames) -> dict[int, Noise]:
+    return {k: first_look(part)[1] for k, part in frames.present.items()}
+
+
+def _first_guess(frames: Frames, grid: Frames, laws: Splines, memory: bool) -> tuple[Prior, np.ndarray]:
+    """The prior, and constant laws: D from how fast each population's modes forget, and G from the counts."""
+    if memory:
+        diffusivity = np.array([first_look(frames.present.get(k, frames))[0] for k in range(len(frames.parts))])
+    else:
+        diffusivity = np.full(len(frames.parts), BLIND_GUESS * grid.spacing.min() ** 2 / np.diff(grid.t).mean())
+    rates = np.diff(np.log(frames.mean)) / np.diff(frames.t)
+    pace = max(float(np.sqrt(np.mean(rates**2))), SLOWEST_PACE / np.ptp(grid.t))
+    prior = Prior(tuple(np.minimum(diffusivity, grid.fastest_diffusion)), pace, laws.top, laws.layout)
+    guess = prior(np.zeros(laws.layout.count))
+    guess[laws.layout.of("G")] = rates.mean()
+    return prior, guess
+
+
+def _spaced(frames: Frames) -> Frames:
+    """The frames, thinned until cells lose most of their heading in an interval.
 
     Memory is then a correction to the equation, and not most of what is seen.
     """
     chosen = frames.thinned(MOST_FRAMES)
-    diffusivity, noise = first_look(chosen)
     while len(chosen.t) > FEWEST_FRAMES:
-        if first_look(frames.thinned(len(chosen.t) // 2 + 1))[0] < STILL_RISING * diffusivity:
+        if first_look(frames.thinned(len(chosen.t) // 2 + 1))[0] < STILL_RISING * first_look(chosen)[0]:
             break
         chosen = frames.thinned(max(round(THINNING * len(chosen.t)), FEWEST_FRAMES))
-        diffusivity, noise = first_look(chosen)
-    return chosen, diffusivity, noise
+    return chosen
 
 
 def cell_spacing(well: Well) -> float:

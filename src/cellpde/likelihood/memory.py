@@ -17,7 +17,6 @@ import numpy as np
 
 from cellpde.likelihood.frames import Frames
 from cellpde.likelihood.noise import Noise, Ripples
-from cellpde.likelihood.unknowns import MEMORY, NARROWING
 
 SHELL_RATIO = 1.4  # in k², across a shell: its spread then passes for a variety of under 0.01
 FEWEST = 6  # the longest waves, up to so many, share one shell
@@ -35,6 +34,7 @@ class Correction(NamedTuple):
     slopes: np.ndarray  # their derivatives in log D, along the ridge that the frames leave open, and in narrowing
     variances: np.ndarray  # [n]: factors on the innovations'
     shell: np.ndarray  # each mode's
+    columns: np.ndarray  # of the derivatives in the ridge and in narrowing
 
     def added(self, past: np.ndarray, log_walking: np.ndarray) -> np.ndarray:
         """To the next prediction, as modes with their derivatives, given the `past` innovations (frames, x, y, ·)."""
@@ -42,8 +42,7 @@ class Correction(NamedTuple):
         added = np.einsum("jxy,jxyc->xyc", self.weights[n, :n][:, self.shell], past)
         by_diffusion, by_ridge, by_narrowing = (self.slopes[:, n, :n][..., self.shell] * past[..., 0]).sum(1)
         added[..., 1:] += by_diffusion[..., None] * log_walking
-        added[..., 1 + MEMORY] += by_ridge
-        added[..., 1 + NARROWING] += by_narrowing
+        added[..., self.columns] += np.dstack([by_ridge, by_narrowing])
         return added
 
 
@@ -90,16 +89,17 @@ class Shells:
         return covariance
 
     def correction(
-        self, noise: Noise, other: Noise, step: float, unknowns: np.ndarray, nudge: float = 0.01
+        self, noise: Noise, other: Noise, step: float, unknowns: np.ndarray, own: np.ndarray, nudge: float = 0.01
     ) -> Correction:
         """By Cholesky's factors: a mode is Σ ψ[n, j]·(innovation j), with memory and without.
 
         The solver already carries forward what was added at the frame before, so that comes off the difference.
+        `own` are the positions of this population's two unknowns for memory.
         """
-        markov = replace(noise, persistence=0.0, variety=0.0)
+        markov, (ridge, narrowing) = replace(noise, persistence=0.0, variety=0.0), unknowns[own]
 
         def weights(own: Noise, pace: float = 1.0, further: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
-            paces = pace * self.narrowed(noise, unknowns[NARROWING] + further), pace
+            paces = pace * self.narrowed(noise, narrowing + further), pace
             factors = np.array([root_of(self.covariance(*pair)) for pair in zip((own, markov), paces)])
             spreads = np.diagonal(factors, axis1=2, axis2=3)
             extra = np.subtract(*(factors / spreads[:, :, None])).transpose(1, 2, 0)
@@ -109,8 +109,8 @@ class Shells:
         now, variances = weights(noise)
         others = (weights(noise, 1 + nudge), nudge), (weights(other), step), (weights(noise, further=nudge), nudge)
         slopes = np.array([(own[0] - now) / size for own, size in others], np.float32)
-        now = (now + unknowns[MEMORY] * slopes[1]).astype(np.float32)
-        return Correction(now, slopes, variances, self.index.reshape(self.frames.shape))
+        now = (now + ridge * slopes[1]).astype(np.float32)
+        return Correction(now, slopes, variances, self.index.reshape(self.frames.shape), 1 + own)
 
 
 def root_of(covariance: np.ndarray) -> np.ndarray:

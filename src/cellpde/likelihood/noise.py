@@ -43,13 +43,18 @@ class Ripples(NamedTuple):
     spreading: np.ndarray  # k²·D·dt, the part of a ripple's decay that is due to movement
 
     @classmethod
-    def under(cls, terms: Sequence[Term], crowding: np.ndarray, dt: np.ndarray, k2: np.ndarray, radius: float) -> Self:
-        """At the densities `crowding`, (intervals, kinds), a term acts on a ripple by law + u·law'·kernel."""
+    def under(
+        cls, terms: Sequence[Term], population: int, crowding: np.ndarray, dt: np.ndarray, k2: np.ndarray, radius: float
+    ) -> Self:
+        """A term acts on a ripple in a population of density u by law + u·law'·kernel.
+
+        `crowding` is (populations, intervals, kinds). What other populations' ripples do is left to the solver.
+        """
         space, u = Modes(k2, radius), crowding[..., None]
         spreading, walking, growing, events = np.zeros((4, 1, 1, 1))
-        for term in terms:
-            value, slope = (dt[:, None, None] * part for part in term.law.first(u))
-            gain = term.apply(space, value + space.sense(u * slope))
+        for term in (term for term in terms if term.of == population):
+            value, slope = (dt[:, None, None] * term.per_cell(part, u) for part in term.law.first(u.sum(0)))
+            gain = term.yields[population] * term.apply(space, value + space.sense(u[population] * slope))
             if isinstance(term, Flux):
                 spreading, walking = spreading - gain, walking - term.apply(space, value)
             else:

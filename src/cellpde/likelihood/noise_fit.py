@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from scipy.optimize import minimize
@@ -46,6 +47,7 @@ def _minimise(cost: Callable[[np.ndarray], float], start: list[float], bounds: l
     return fit.x, fit.fun
 
 
+@lru_cache(8)  # a well asks for it several times
 def first_look(frames: Frames) -> tuple[float, Noise]:
     """A constant D and the noise, from how fast the modes forget. The search is in log D, lasting and √turnover."""
     rough = frames.k2 >= np.median(frames.k2)

@@ -1,14 +1,15 @@
 """Gaussian-process priors on the laws, from nearly constant to freely bent, and how well each explains the data."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, softmax
 
 from cellpde.likelihood.quadratic import Quadratic
-from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, LAG, LAWS, MEMORY, NODES, SENSING, SIZE, UNKNOWNS
+from cellpde.likelihood.unknowns import NODES, SINGLE, SIZE, Layout
 
 
 class Shape(NamedTuple):
@@ -38,8 +39,13 @@ GROWTH_SHAPES = [
     Shape(2.5, 0.05, 5),
     FREE,
 ]
+CROWDING_SHAPES = [Shape(0.02, 0.01), Shape(1.0, 0.3)]  # constant, as Lotka and Volterra have it, or bent
+SWITCHING_SHAPES = [DIFFUSION_SHAPES[0], BENT, Shape(2.5, 0.3)]
+SHAPES = {"D": DIFFUSION_SHAPES, "G": GROWTH_SHAPES, "C": CROWDING_SHAPES, "S": SWITCHING_SHAPES}
 BEND_LENGTH, OFFSET = 0.4, 0.03  # shares of the top density: laws bend once or twice, and most near zero
 D_SPREAD, G_SPREAD = 2.0, 3.0  # of log D about its first guess, and of G in units of the counts' pace: both vague
+C_SPREAD = 1.5  # of C, in paces at the top density: a rival may crowd twice as much as a sister, or not at all
+SWITCHING = 2.0  # the first guess at a rate of switching, in paces; it is as vague as D's
 LAG_SPREAD = 1.5  # of the logit of a lag's depth, which makes that about uniform
 SENSING_SPREAD = 0.25  # of the log of the radius: cells sense their neighbours, not the field
 SLACK = 0.03  # of a law's size: what a network may differ by from any shape, which keeps its loss well conditioned
@@ -60,42 +66,52 @@ def shape_root(shape: Shape) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Prior:
-    """Maps standard normal numbers z to the unknowns, with D positive."""
+    """Maps standard normal numbers z to the unknowns, with D and the rates of switching positive."""
 
-    diffusivity: float  # the first guess at D
+    diffusivity: tuple[float, ...]  # the first guess at each population's D
     pace: float  # the size of G
-    diffusion: Shape = BENT
-    growth: Shape = FREE
+    top: float = 1.0
+    layout: Layout = SINGLE
+    shapes: tuple[Shape, ...] = (BENT, FREE, CROWDING_SHAPES[1], BENT)  # of each kind of law, as in SHAPES
     lag: int | None = None  # which of the lengths it has
 
     def __call__(self, z: np.ndarray) -> np.ndarray:
-        x = np.zeros_like(z)
-        shape = z[..., 1:SIZE] @ shape_root(self.diffusion).T
-        shape = np.exp(shape) if self.diffusion.logarithmic else KNEE * np.logaddexp(0, (1 + shape) / KNEE)
-        x[..., DIFFUSION] = self.diffusivity * np.exp(D_SPREAD * z[..., :1]) * shape
-        level, shape = z[..., GROWTH][..., :1], z[..., GROWTH][..., 1:] @ shape_root(self.growth).T
-        x[..., GROWTH] = self.pace * (G_SPREAD * level + shape)
+        x, layout, shapes = np.zeros_like(z), self.layout, dict(zip(SHAPES, self.shapes))
+        for role, part in zip(layout.system.roles.values(), layout.parts.values()):
+            level, shape = z[..., part][..., :1], z[..., part][..., 1:] @ shape_root(shapes[role.kind]).T
+            if role.positive:
+                shape = np.exp(shape) if shapes[role.kind].logarithmic else KNEE * np.logaddexp(0, (1 + shape) / KNEE)
+                size = self.diffusivity[role.of] if role.kind == "D" else SWITCHING * self.pace
+                x[..., part] = size * np.exp(D_SPREAD * level) * shape
+            elif role.kind == "G":
+                x[..., part] = self.pace * (G_SPREAD * level + shape)
+            else:
+                x[..., part] = self.pace / self.top * (C_SPREAD * level + shape)
         if self.lag is not None:
-            x[..., LAG.start + self.lag] = expit(LAG_SPREAD * z[..., LAG.start])
-        x[..., SENSING] = SENSING_SPREAD * z[..., SENSING]
-        x[..., MEMORY:] = z[..., MEMORY:]
+            x[..., layout.lag.start + self.lag] = expit(LAG_SPREAD * z[..., layout.lag.start])
+        x[..., layout.sensing] = SENSING_SPREAD * z[..., layout.sensing]
+        x[..., layout.memory] = z[..., layout.memory]
         return x
+
+    @cached_property
+    def positive(self) -> np.ndarray:
+        return self.layout.of("DS")
 
     def tangent(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The straight-line map that agrees with this one at z: its value at zero, and its matrix."""
-        x = self(z + 1e-6 * np.eye(1 + UNKNOWNS, UNKNOWNS, -1))
+        x = self(z + 1e-6 * np.eye(1 + len(z), len(z), -1))
         matrix = (x[1:] - x[0]).T / 1e-6
         return x[0] - matrix @ z, matrix
 
     def fit(self, likelihood: Quadratic) -> "Peak":
         """Laplace's approximation: minimise χ²(x(z)) + |z|² by damped Gauss-Newton steps."""
-        z, identity = np.zeros(UNKNOWNS), np.eye(UNKNOWNS)
+        z, identity = np.zeros(self.layout.count), np.eye(self.layout.count)
         cost = likelihood(self(z))
         for _ in range(25):
             offset, matrix = self.tangent(z)
             precision = matrix.T @ likelihood.information @ matrix + identity
             move = np.linalg.solve(precision, matrix.T @ (likelihood.vector - likelihood.information @ offset)) - z
-            move /= max(1, np.abs(move[DIFFUSION]).max())
+            move /= max(1, np.abs(move[self.positive]).max())
             for _ in range(8):
                 if (gain := cost - likelihood(self(z + move)) - (z + move) @ (z + move)) > 0:
                     z, cost = z + move, cost - float(gain)
@@ -107,7 +123,10 @@ class Prior:
         return Peak(self, z, precision, covariance, cost + np.linalg.slogdet(precision)[1])
 
     def every_shape(self, likelihood: Quadratic) -> "Shapes":
-        peaks = [replace(self, diffusion=d, growth=g).fit(likelihood) for d in DIFFUSION_SHAPES for g in GROWTH_SHAPES]
+        """Laws of one kind have the same shape, since populations in one well are mostly alike in that."""
+        kinds = {role.kind for role in self.layout.system.roles.values()}
+        choices = product(*(shapes if kind in kinds else shapes[:1] for kind, shapes in SHAPES.items()))
+        peaks = [replace(self, shapes=shapes).fit(likelihood) for shapes in choices]
         peaks.sort(key=lambda peak: peak.cost)
         return Shapes(peaks, softmax([-peak.cost / 2 for peak in peaks]))
 
@@ -136,21 +155,21 @@ class Peak(NamedTuple):
     @property
     def sizes(self) -> np.ndarray:
         """Of the laws' coefficients."""
-        return np.repeat([self.unknowns[DIFFUSION].mean(), self.prior.pace], SIZE)
+        return self.prior.layout.sizes(self.unknowns, self.prior.pace, self.prior.top)
 
     @property
     def prior_on_laws(self) -> Quadratic:
-        mean, root = self.tangent
-        information = np.linalg.inv(root[LAWS] @ root[LAWS].T + np.diag((SLACK * self.sizes) ** 2))
-        return Quadratic(information, information @ mean[LAWS])
+        (mean, root), laws = self.tangent, self.prior.layout.laws
+        information = np.linalg.inv(root[laws] @ root[laws].T + np.diag((SLACK * self.sizes) ** 2))
+        return Quadratic(information, information @ mean[laws])
 
     def draw(self, rng: np.random.Generator, count: int) -> np.ndarray:
         root = np.linalg.cholesky(self.precision)
-        return self.prior(self.z + np.linalg.solve(root.T, rng.normal(size=(UNKNOWNS, count))).T)
+        return self.prior(self.z + np.linalg.solve(root.T, rng.normal(size=(len(self.z), count))).T)
 
 
 class Shapes(NamedTuple):
-    """The peak under each pair of shapes, the likeliest first, and its probability by marginal likelihood."""
+    """The peak under each choice of shapes, the likeliest first, and its probability by marginal likelihood."""
 
     peaks: list[Peak]
     weights: np.ndarray

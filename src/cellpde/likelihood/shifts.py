@@ -22,6 +22,16 @@ def response_to_shift(field: np.ndarray, nudge: float = 0.1) -> np.ndarray:
     return np.stack([shifted(field, by) - shifted(field, -by) for by in nudge * np.eye(2)], -1) / (2 * nudge)
 
 
+def leftover(blocks: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each interval's shift by least squares, and its variance, from blocks of [ν, -∂ν/∂x, -∂ν/∂y] over `count` bins.
+
+    Beyond a bin they are no longer linear.
+    """
+    whole = blocks.sum(1)
+    information = np.einsum("fii->fi", whole)[:, 1:] + 1e-9
+    return np.clip(whole[:, 0, 1:] / information, -1, 1), whole[:, 0, :1] / count / information + 1e-9
+
+
 def steady(shifts: np.ndarray, variances: np.ndarray, intervals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The mean velocity of measured shifts (intervals, 2), and its standard error, which grows with any jolts."""
     information = (intervals[:, None] ** 2 / variances).sum(0)

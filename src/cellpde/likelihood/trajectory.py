@@ -5,7 +5,7 @@ whose spectrum is learned by EM; they are integrated out, so that not knowing th
 """
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import block_diag, cho_factor, cho_solve
 from scipy.ndimage import uniform_filter
 from scipy.optimize import nnls
 from scipy.special import expit
@@ -14,10 +14,10 @@ from cellpde.likelihood.blocks import Blocks, products_of, tiles_of
 from cellpde.likelihood.frames import MODE_FAMILIES, Frames, to_field, to_modes
 from cellpde.likelihood.noise import Noise
 from cellpde.likelihood.predictor import Predictor
-from cellpde.likelihood.unknowns import UNKNOWNS
+from cellpde.likelihood.unknowns import Splines
 from cellpde.physics.domain import regrid
 
-MAX_WAVES = 400  # each is a member of the solver's batch
+MAX_WAVES = 400  # of all the populations; each is a member of the solver's batch
 KNEE = 0.08  # of the top density: below it the first frame is exponential in z, and above it linear
 BARE = 0.03  # of the knee: the least density that a first guess or a variance starts from
 UNSEEN_POWER, UNSEEN_FALL = 0.05, 30.0  # first guess at the spectrum of waves that are lost in noise
@@ -27,41 +27,68 @@ NOISIEST, ERROR, ERROR_GROWTH, VARIANCE_GROWTH = 0.6, np.array([0.04, 0.01]), np
 LASTING = 0.3  # residuals this correlated with the next frame's are plainly not independent, so the rounds end early
 
 
+class Start:
+    """One population's first frame, on the solver's bins."""
+
+    def __init__(self, frames: Frames, coarse: Frames, fine: Frames, top: float, noise: Noise) -> None:
+        pattern = noise.pattern(frames)  # Wiener's filter gives the first guess
+        denoised = to_field(frames.modes[..., 0] * pattern / (pattern + frames.mean[0] / frames.mean.mean()))
+        start = fine.smooth(regrid(denoised, fine.shape), fine.spacing.min())
+        self.knee = KNEE * top
+        self.z = to_modes(np.log(np.expm1(np.clip(start / self.knee, BARE, 100))))
+        self.free = np.s_[: coarse.shape[0], : coarse.shape[1]]
+        waves = np.zeros((*fine.shape, self.z[self.free].size), np.float32)
+        waves[self.free] = np.eye(waves.shape[-1]).reshape(*coarse.shape, -1) * self.z.size**0.5
+        self.waves = to_field(waves).reshape(-1, waves.shape[-1])  # each of unit RMS
+        self.z /= self.z.size**0.5
+        unseen = UNSEEN_POWER / (1 + UNSEEN_FALL * coarse.k2 / coarse.k2.max())
+        self.spectrum = _spectrum(self.z[self.free] ** 2 + unseen)
+
+    def density(self) -> tuple[np.ndarray, np.ndarray]:
+        """(bins,), and its derivative in each wave."""
+        z = to_field(self.z).ravel() * self.z.size**0.5
+        return self.knee * np.logaddexp(0, z), self.knee * expit(z)[:, None] * self.waves
+
+    def move(self, change: np.ndarray, variance: np.ndarray) -> None:
+        """By a change of the waves, which are known to within that variance."""
+        shape = self.spectrum.shape
+        self.z[self.free] += change.reshape(shape) / max(1, np.abs(self.waves @ change).max() / LARGEST_STEP)
+        self.spectrum = _spectrum(self.z[self.free] ** 2 + variance.reshape(shape))
+
+
 class Trajectory:
+    """Its rows are (frames, populations that are present, bins, ·)."""
+
     name = "independent noise"
     least_rounds = 5  # the spectrum must settle too
 
-    def __init__(self, frames: Frames, top: float, noise: Noise) -> None:
-        shape = np.array(frames.shape)
-        merged = np.ceil((shape.prod() / MAX_WAVES) ** (0.5 if shape.min() > 1 else 1))
-        self.frames, self.fine, self.top = frames.on(np.ceil(shape / merged).astype(int)), frames.for_solver(), top
-        noisiness = min(noise.scale**0.5 / frames.mean.mean(), NOISIEST)
-        self.error, self.inflation = tuple(ERROR + ERROR_GROWTH * noisiness), 1 + VARIANCE_GROWTH * noisiness
-
-        pattern = noise.pattern(frames)  # Wiener's filter gives the first guess
-        denoised = to_field(frames.modes[..., 0] * pattern / (pattern + frames.mean[0] / frames.mean.mean()))
-        start = self.fine.smooth(regrid(denoised, self.fine.shape), self.fine.spacing.min())
-        self.z = to_modes(np.log(np.expm1(np.clip(start / (KNEE * top), BARE, 100))))
-        self.free = np.s_[: self.frames.shape[0], : self.frames.shape[1]]
-        waves = np.zeros((*self.fine.shape, self.z[self.free].size), np.float32)
-        waves[self.free] = np.eye(waves.shape[-1]).reshape(*self.frames.shape, -1) * self.z.size**0.5
-        self.waves = to_field(waves).reshape(-1, waves.shape[-1])  # each of unit RMS
-        self.z /= self.z.size**0.5
-        unseen = UNSEEN_POWER / (1 + UNSEEN_FALL * self.frames.k2 / self.frames.k2.max())
-        self.spectrum, self.variance, self.rounds = _spectrum(self.z[self.free] ** 2 + unseen), np.ones(()), 0
+    def __init__(self, frames: Frames, laws: Splines, noises: dict[int, Noise]) -> None:
+        shape, present = np.array(frames.shape), frames.present
+        merged = np.ceil((len(present) * shape.prod() / MAX_WAVES) ** (0.5 if shape.min() > 1 else 1))
+        self.frames, self.fine, self.laws = frames.on(np.ceil(shape / merged).astype(int)), frames.for_solver(), laws
+        noisiness = min(max(noises[k].scale ** 0.5 / own.mean.mean() for k, own in present.items()), NOISIEST)
+        self.error = np.tile(ERROR + ERROR_GROWTH * noisiness, (len(frames.parts), 1))
+        self.inflation, self.variance, self.rounds = 1 + VARIANCE_GROWTH * noisiness, np.ones(()), 0
+        self.present, shares = list(present), {k: own.mean.mean() / frames.mean.mean() for k, own in present.items()}
+        self.starts = [
+            Start(own, self.frames, self.fine, shares[k] * laws.top, noises[k]) for k, own in present.items()
+        ]
 
     def blocks(self, unknowns: np.ndarray) -> Blocks:
-        frames, z = self.frames, to_field(self.z).reshape(-1, 1) * self.z.size**0.5
-        start = KNEE * self.top * np.hstack([np.logaddexp(0, z), np.zeros((len(z), UNKNOWNS)), expit(z) * self.waves])
+        frames, (densities, waves) = self.frames, zip(*(start.density() for start in self.starts))
+        extra = block_diag(*waves).reshape(len(waves), len(waves[0]), -1)
+        start = np.zeros((len(frames.parts), extra.shape[1], 1 + len(unknowns) + extra.shape[2]))
+        start[self.present, :, 0], start[self.present, :, 1 + len(unknowns) :] = densities, extra
         solved = []
-        for state in Predictor(self.fine, self.top, unknowns, extra=self.waves.shape[1]).run(start):
-            solved.append(regrid(state.reshape(*self.fine.shape, -1), frames.shape))
-        rows = -np.array(solved, float).reshape(len(solved), -1, start.shape[1])
-        self.predicted, self.seen = np.maximum(-rows[..., 0], 0), frames.seen.reshape(-1, len(frames.t)).T
-        rows[..., 0] += frames.u.reshape(-1, len(frames.t)).T
+        for state in Predictor(self.fine, self.laws, unknowns, extra=extra.shape[2]).run(start):
+            solved.append([regrid(state[k].reshape(*self.fine.shape, -1), frames.shape) for k in self.present])
+        rows = -np.array(solved, float).reshape(len(solved), len(self.present), -1, start.shape[-1])
+        self.predicted = np.maximum(-rows[..., 0], 0)
+        self.seen = np.broadcast_to(frames.seen.reshape(-1, len(frames.t)).T[:, None], self.predicted.shape)
+        rows[..., 0] += np.moveaxis(frames.stacked[self.present], -1, 0).reshape(self.seen.shape)
         if not self.rounds:
-            self.variance = _variance(self.predicted, rows[..., 0], self.seen)
-        self.ends, self.around = np.reshape([start[:, 0], state[:, 0]], (2, *self.fine.shape)), unknowns
+            self._refit_variance(rows[..., 0])
+        self.ends, self.around = np.reshape([start[..., 0], state[..., 0]], (2, -1, *self.fine.shape)), unknowns
         self.whole, self.rounds = rows * (self.seen / np.sqrt(self.variance))[..., None], self.rounds + 1
         return self.early(len(frames.t))
 
@@ -70,31 +97,34 @@ class Trajectory:
 
         That is its residual after ridge regression on W, whose penalty is the waves' prior.
         """
-        rows, seen = self.whole[:frames], self.seen[:frames]
-        own, waves = rows[..., : 1 + UNKNOWNS], rows[..., 1 + UNKNOWNS :].reshape(seen.size, -1)
-        root = self.spectrum.ravel() ** -0.5
-        prior = np.zeros((len(root), 1 + UNKNOWNS))
-        prior[:, 0] = root * self.z[self.free].ravel()
+        rows, seen, columns = self.whole[:frames], self.seen[:frames], 1 + len(self.around)
+        own, waves = rows[..., :columns], rows[..., columns:].reshape(seen.size, -1)
+        root = np.ravel([start.spectrum for start in self.starts]) ** -0.5
+        prior = np.zeros((len(root), columns))
+        prior[:, 0] = root * np.ravel([start.z[start.free] for start in self.starts])
         factor = cho_factor(waves.T @ waves + np.diag(root**2))
         self.response = -cho_solve(factor, waves.T @ own.reshape(seen.size, -1) + root[:, None] * prior)
-        self.wave_variance = np.diag(cho_solve(factor, np.eye(len(root)))).reshape(self.frames.shape)
+        self.wave_variance = np.diag(cho_solve(factor, np.eye(len(root))))
         self.rows = own + (waves @ self.response).reshape(own.shape)
         prior += root[:, None] * self.response
 
-        products = np.array([products_of(frame, tiles_of(self.frames.shape)) for frame in self.rows])
+        tiles = tiles_of(self.frames.shape)
+        products = np.array([sum(products_of(part, tiles) for part in frame) for frame in self.rows])
         products[0] += prior.T @ prior / products.shape[1]
         return Blocks(products, seen.sum() / self.inflation, self.around)
 
     def adapt(self, move: np.ndarray) -> bool:
         """Move the first frame along with the unknowns, and refit its spectrum and the noise."""
         step = np.concatenate([[1], move])
-        change = self.response @ step
-        self.z[self.free] += change.reshape(self.frames.shape) / max(
-            1, np.abs(self.waves @ change).max() / LARGEST_STEP
-        )
-        self.spectrum = _spectrum(self.z[self.free] ** 2 + self.wave_variance)
-        self.variance = _variance(self.predicted, self.rows @ step * np.sqrt(self.variance), self.seen)
+        changes, variances = np.reshape([self.response @ step, self.wave_variance], (2, len(self.starts), -1))
+        for start, change, variance in zip(self.starts, changes, variances):
+            start.move(change, variance)
+        self._refit_variance(self.rows @ step * np.sqrt(self.variance))
         return self.rounds < 3 or self.autocorrelation < LASTING
+
+    def _refit_variance(self, residuals: np.ndarray) -> None:
+        by_population = (own.swapaxes(0, 1) for own in (self.predicted, residuals, self.seen))
+        self.variance = np.stack(list(map(_variance, *by_population)), 1)
 
     @property
     def autocorrelation(self) -> float:

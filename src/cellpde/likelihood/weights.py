@@ -38,12 +38,6 @@ class Weights:
         self.shifts[frame - 1] = products[:, [0, -2, -1]][..., [0, -2, -1]]
         return products[:, :-2, :-2]
 
-    def leftover_shifts(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each interval's, by least squares, and their variances. Beyond a bin they are no longer linear."""
-        whole = self.shifts.sum(1)
-        information = np.einsum("fii->fi", whole)[:, 1:] + 1e-9
-        return np.clip(whole[:, 0, 1:] / information, -1, 1), whole[:, 0, :1] / self.bands.size / information + 1e-9
-
     def leave_out_rim(self, reach: float) -> None:
         """The solver keeps cells in, but a field is mostly a window on a larger well, whose rim they cross."""
         frames = self.frames

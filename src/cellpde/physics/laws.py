@@ -1,11 +1,13 @@
-"""D and G as numbers: the curves that every stage passes on, and the tables in which the solver looks them up."""
+"""The laws as numbers: the curves that every stage passes on, and the tables in which the solver looks them up."""
 
-from typing import NamedTuple, Self
+from collections.abc import Iterator
+from typing import Self
 
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
 
-from cellpde.physics.equation import Term, reaction_diffusion
+from cellpde.physics.equation import Term
+from cellpde.physics.system import ONE, System
 
 ROWS = 400  # of a table; interpolation between so many is exact to about 1e-4 for the laws of cells
 REACH = 2.0  # a table goes this far beyond the densest that it is meant for, since a solve can overshoot
@@ -38,25 +40,58 @@ class Table:
         return np.interp(u, self.levels, values), np.interp(u, self.levels, np.gradient(values, self.levels))
 
 
-class Curves(NamedTuple):
-    """D and G at the rising densities `u`. Each is (densities,), or (members, densities)."""
+class Curves:
+    """A system's laws at the rising densities `u`: for one population, D and G. Each is (densities,), or (members,
+    densities).
+    """
 
-    u: np.ndarray
-    D: np.ndarray
-    G: np.ndarray
+    def __init__(self, u: np.ndarray, *laws: np.ndarray, system: System = ONE) -> None:
+        self.u, self.laws, self.system = u, laws, system
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return iter((self.u, *self.laws))
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return dict(zip(self.system.roles, self.laws))[name]
+
+    @property
+    def D(self) -> np.ndarray:
+        return self["D"]
+
+    @property
+    def G(self) -> np.ndarray:
+        return self["G"]
+
+    @property
+    def median(self) -> Self:
+        """Over the members."""
+        return type(self)(self.u, *np.median(self.laws, 1), system=self.system)
+
+    def of(self, population: int, shares: np.ndarray) -> Self:
+        """One population's D and G, where the cells are mixed in these `shares`, (populations, densities)."""
+        diffusion = self[self.system.name("D", population)]
+        growth = np.zeros_like(diffusion)
+        for role, law in zip(self.system.roles.values(), self.laws):
+            if role.of == population and role.kind in "GC":
+                growth = growth + (law * shares[role.other] * self.u if role.kind == "C" else law)
+        return type(self)(self.u, diffusion, growth)
 
     def at(self, u: np.ndarray) -> Self:
-        """At other densities. Beyond its own, D keeps its end values; G follows its end slopes, but never rises."""
+        """At other densities. Beyond its own, G follows its end slopes, but never rises; other laws keep their ends."""
         piece = np.clip(np.searchsorted(self.u, u) - 1, 0, len(self.u) - 2)
-        along = (u - self.u[piece]) / np.diff(self.u)[piece]
-        D = self.D[..., piece] + along.clip(0, 1) * np.diff(self.D)[..., piece]
-        rise = np.diff(self.G)[..., piece]
-        G = self.G[..., piece] + np.minimum(along, 1) * rise + np.maximum(along - 1, 0) * np.minimum(rise, 0)
-        return type(self)(u, D, G)
+        along, laws = (u - self.u[piece]) / np.diff(self.u)[piece], []
+        for role, law in zip(self.system.roles.values(), self.laws):
+            rise = np.diff(law)[..., piece]
+            beyond = np.minimum(along, 0) * rise + np.maximum(along - 1, 0) * np.minimum(rise, 0)
+            laws.append(law[..., piece] + along.clip(0, 1) * rise + (role.kind == "G") * beyond)
+        return type(self)(u, *laws, system=self.system)
 
     def terms(self, densest: float = 0.0) -> list[Term]:
         """The equation with these laws, for fields up to their own range or to `densest`."""
-        levels, D, G = self.at(np.linspace(0, REACH * max(self.u[-1], densest), ROWS))
-        D, G = np.atleast_2d(D).T, np.atleast_2d(G).T
-        walking = np.vstack([D[0], cumulative_trapezoid(D, levels, axis=0) / levels[1:, None]])
-        return reaction_diffusion(Table(levels, walking), Table(levels, G, continued=True))
+        (levels, *laws), tables = self.at(np.linspace(0, REACH * max(self.u[-1], densest), ROWS)), []
+        for role, law in zip(self.system.roles.values(), laws):
+            values = np.atleast_2d(law).T
+            if role.kind == "D":
+                values = np.vstack([values[0], cumulative_trapezoid(values, levels, axis=0) / levels[1:, None]])
+            tables.append(Table(levels, values, continued=role.kind == "G"))
+        return self.system.terms(tables)

@@ -4,7 +4,7 @@ Runge-Kutta-Chebyshev steps (Sommeijer, Shampine and Verwer 1997) keep stiff dif
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache
 from itertools import count
 from math import ceil, sqrt
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from cellpde.errors import CellpdeError
 from cellpde.physics.domain import Domain
-from cellpde.physics.equation import Flux, Source, Term, rate
+from cellpde.physics.equation import Flux, Term, rate
 from cellpde.physics.laws import REACH, Curves
 
 DAMPING = 4.0  # far above the usual 2/13, so that the ripples of single cells die out within a few steps
@@ -30,15 +30,15 @@ class Diverged(CellpdeError):
 
 def plan(terms: Sequence[Term], domain: Domain, duration: float) -> tuple[int, float]:
     """How many steps an interval takes, and the fastest decay rate, max(law + u·law') over flux and source."""
-    stiffness = pace = 0.0
+    rates = np.zeros((2, max(term.of for term in terms) + 1))
     for term in terms:
         u = term.law.levels
-        value, slope = term.law.first(u)
+        value, slope = (term.per_cell(part, [u] * rates.shape[1]) for part in term.law.first(u))
         if isinstance(term, Flux):
-            stiffness += domain.stiffness * max(value.max(), (value + u * slope).max())
-        elif isinstance(term, Source):
-            stiffness += np.abs(value + u * slope).max()
-            pace += np.abs(value[u <= u[-1] / REACH]).max()
+            rates[0, term.of] += domain.stiffness * max(value.max(), (value + u * slope).max())
+        else:
+            rates[:, term.of] += np.abs(value + u * slope).max(), np.abs(value[u <= u[-1] / REACH]).max()
+    stiffness, pace = rates.max(1)
     steps = max(STEPS_PER_GROWTH * pace * duration, min(sqrt(stiffness * duration), STEPS_FOR_RIPPLES), 1)
     if not (steps < MOST_STEPS and stiffness * duration < MOST_STEPS**2):
         raise Diverged
@@ -46,9 +46,9 @@ def plan(terms: Sequence[Term], domain: Domain, duration: float) -> tuple[int, f
 
 
 def step(terms: Sequence[Term], domain: Domain, y: np.ndarray, dt: np.ndarray | float, stiffness: float) -> np.ndarray:
-    """One step of the state (bins, members), stable for decay rates up to `stiffness`. Members may differ in `dt`."""
+    """One step of (populations, bins, members), stable for decay rates up to `stiffness`. Members may differ in dt."""
     with np.errstate(over="ignore", invalid="ignore"):
-        y = _chebyshev_step(partial(rate, terms, domain), y, np.asarray(dt, y.dtype), stiffness)
+        y = _chebyshev_step(lambda y: np.array(rate(terms, domain, y)), y, np.asarray(dt, y.dtype), stiffness)
     if not np.abs(y).max() < LARGEST:
         raise Diverged
     return y
@@ -57,16 +57,19 @@ def step(terms: Sequence[Term], domain: Domain, y: np.ndarray, dt: np.ndarray | 
 def solve(
     laws: Curves, start: np.ndarray, domain: Domain, intervals: np.ndarray, steps: int = FINE_STEPS
 ) -> np.ndarray:
-    """The density `[x, y, t]` at the start and after each interval, in at least so many steps."""
-    terms = laws.terms(start.max())
-    frames = [np.maximum(start, 0, dtype=float).reshape(-1, 1)]
+    """The density `[x, y, t]`, or `[population, x, y, t]`, at the start and after each interval.
+
+    It takes at least so many steps.
+    """
+    frames = [np.maximum(start, 0, dtype=float).reshape(laws.system.count, -1, 1)]
+    terms = laws.terms(frames[0].sum(0).max())
     for duration in intervals:
         y, (pieces, stiffness) = frames[-1], plan(terms, domain, duration)
         pieces = max(pieces, ceil(steps * duration / (intervals.sum() or 1)))
         for _ in range(pieces):
             y = step(terms, domain, y, duration / pieces, stiffness)
         frames.append(y)
-    return np.hstack(frames).reshape(*start.shape, -1)
+    return np.dstack(frames).reshape(*start.shape, -1)
 
 
 def durations(t: np.ndarray, rate_factor: np.ndarray | None = None) -> np.ndarray:

@@ -17,6 +17,7 @@ from cellpde.errors import CellpdeError
 
 U = sp.Symbol("U", positive=True)  # density over u_max
 DENSITY = sp.Symbol("u")  # cells/mm²
+PARTS = sp.symbols("u1:5")  # each population's
 LARGEST_EXACT = 10**6  # larger whole numbers are read as floats
 
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
@@ -85,8 +86,13 @@ def evaluator(expression: sp.Expr, *symbols: sp.Symbol) -> Callable[..., np.ndar
     return evaluate
 
 
-def evaluate(text: str, u: np.ndarray | float) -> np.ndarray:
-    return evaluator(parse(text), DENSITY)(u)
+def evaluate(text: str, *densities: np.ndarray | float) -> np.ndarray:
+    """At the total density u, or at each population's: u1, u2, ..."""
+    each = np.broadcast_arrays(*densities)
+    symbols = PARTS[: len(each) * (len(each) > 1)]
+    if missing := (form := parse(text)).free_symbols & set(PARTS) - set(symbols):
+        raise CellpdeError(f"this law depends on {min(map(str, missing))}, so give it each population's density")
+    return evaluator(form, DENSITY, *symbols)(sum(each), *each)
 
 
 def pretty(text: str) -> str:
@@ -104,7 +110,7 @@ def _shortened(text: str) -> str:
         value = float(number[0])
         return f"{value:.0f}" if 100 <= value < 1e6 else f"{value:.3g}"
 
-    return re.sub(r"\d+(\.\d*)?(e[+-]?\d+)?", short, text)
+    return re.sub(r"(?<![A-Za-z])\d+(\.\d*)?(e[+-]?\d+)?", short, text)
 
 
 def canonical(expression: sp.Expr) -> sp.Expr:

@@ -1,39 +1,38 @@
-"""Find closed forms for one well's D and G."""
+"""Find closed forms for one well's laws."""
 
 import numpy as np
 
 from cellpde.config import Settings
 from cellpde.estimate.bands import draws_about
 from cellpde.estimate.record import Estimate
-from cellpde.symbolic import known
+from cellpde.likelihood.quadratic import Quadratic
+from cellpde.likelihood.unknowns import Layout
 from cellpde.symbolic.engines import ENGINES, Search
 from cellpde.symbolic.forms import Form, forms_of
 from cellpde.symbolic.record import Equations
-from cellpde.symbolic.selection import Judge, simplest
+from cellpde.symbolic.together import closed_forms
 from cellpde.symbolic.vote import by_vote
 
 
 def find_equations(estimate: Estimate, settings: Settings) -> Equations:
     """Search the ensemble's curves, and choose by the likelihood if they rest on one, or else by the paper's vote."""
-    u, *reported = estimate.reported
+    u, reported, system = estimate.u, estimate.reported, estimate.system
     u_max, weights = estimate.networks.architecture.u_max, np.array(estimate.networks.frequency).mean(0) + 1e-9
-    laws = {}
-    for name, curve, fronts in zip("DG", reported, search(u / u_max, np.array(reported), weights, settings)):
-        if estimate.by_likelihood:
-            searched = [form for front in fronts for form in front]
-            laws[name] = simplest(_judge(estimate, name), known.FORMS[name], searched)
-        else:
-            laws[name] = by_vote(fronts, u / u_max, curve, weights, u_max, name == "D")
-    return Equations(**laws)
+    names = [name for name, role in system.roles.items() if role.kind != "C"]  # one well shows only C's level
+    fronts = dict(zip(names, search(u / u_max, np.array([reported[name] for name in names]), weights, settings)))
+    if not (estimate.by_likelihood and (evidence := estimate.evidence)):
+        voted = {name: by_vote(fronts[name], u / u_max, reported[name], weights, u_max, name == "D") for name in names}
+        return Equations(system=system, laws=voted)
 
+    def information(name: str, root: np.ndarray | None) -> np.ndarray:
+        if root is None:
+            return evidence.laws[name].information
+        whole = Quadratic(evidence.likelihood.information, evidence.likelihood.vector)
+        return whole.marginal(Layout(system).parts[name], whole.vector, root).information
 
-def _judge(estimate: Estimate, name: str) -> Judge:
-    assert estimate.evidence
-    law, curves, reach = estimate.evidence.laws[name], estimate.curves, estimate.reach
-    root = Judge.root_of(law.information, law.draws)
-    curve, draws = (getattr(own, name) for own in (curves, draws_about(estimate, curves)))
-    supported = (estimate.u[0] <= reach) & (reach <= estimate.u[-1])
-    return Judge(reach, curve, draws, root, supported, estimate.networks.architecture.u_max, name == "D")
+    searched = {name: [form for front in own for form in front] for name, own in fronts.items()}
+    curves = estimate.curves
+    return closed_forms(curves, draws_about(estimate, curves), information, (u[0], u[-1]), u_max, searched)
 
 
 def search(U: np.ndarray, curves: np.ndarray, weights: np.ndarray, settings: Settings) -> list[list[list[Form]]]:

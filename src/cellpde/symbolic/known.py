@@ -110,7 +110,28 @@ GROWTH = [
         "{0:.6g}*(1 - (u/{2:.6g})**{3:.4g})",
     ),
 ]
-FORMS = {"D": DIFFUSION, "G": GROWTH}
+CROWDING = [
+    Known("constant", "C0", (1,), (FREE,), lambda m, a: {"change in G for each cell/mm²": ("mm²/cell/day", a)}),
+    Known("linear", "C0 + C1*U", (1, 0.1), (FREE, FREE), lambda m, a, b: {}),
+]
+SWITCHING = [
+    GROWTH[0]._replace(bounds=(POSITIVE,)),
+    GROWTH[2]._replace(start=(1, -0.1)),
+    DIFFUSION[2]._replace(
+        meaning=lambda m, a, b: {"rate at zero density": ("1/day", a), "steepness": ("mm²/cell", b / m)}
+    ),
+    Known(
+        "Hill",
+        "C0/(1 + (U/C1)**C2)",
+        (1, 0.6, 3),
+        (POSITIVE, (0.02, 5.0), (1.0, 12.0)),
+        lambda m, a, b, n: (
+            {"rate at zero density": ("1/day", a), "density that halves it": ("cells/mm²", b * m), "power": ("", n)}
+        ),
+        "{0:.6g}/(1 + (u/{1:.6g})**{2:.4g})",
+    ),
+]
+FORMS = {"D": DIFFUSION, "G": GROWTH, "C": CROWDING, "S": SWITCHING}
 
 
 def read_off(

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cellpde.physics.laws import Curves
+from cellpde.physics.system import System
 from cellpde.records import Record
 from cellpde.symbolic.expressions import evaluate
 
@@ -35,9 +36,10 @@ class ClosedForm(Record):
 
 
 class Equations(Record):
-    D: ClosedForm
-    G: ClosedForm
+    system: System
+    laws: dict[str, ClosedForm]
 
     def at(self, u: np.ndarray) -> Curves:
-        D, G = (evaluate(law.chosen.expression, u) for law in (self.D, self.G))
-        return Curves(u, np.maximum(D, 0), G)  # rounded constants can take a D that touches zero just below it
+        laws = [evaluate(self.laws[name].chosen.expression, u) for name in self.system.roles]
+        least = [0 if role.positive else -np.inf for role in self.system.roles.values()]  # rounded constants can dip
+        return Curves(u, *map(np.maximum, laws, least), system=self.system)

@@ -35,13 +35,15 @@ class Model:
         self.u, self.frequency = stored.get("u"), stored.get("frequency")
 
     def predict(self, table: pd.DataFrame, params: Any = None) -> pd.DataFrame:
-        """The reported D and G for a column `u`; the splits' mean density for columns `x`, `y` and `t`."""
+        """The reported laws for a column `u`; the splits' mean density for columns `x`, `y` and `t`."""
         if "u" in table:
             u = table["u"].to_numpy(float)
-            D, G = over_splits(self.binn.laws(self.tensor(u)).numpy(), u, self.u, self.frequency)
-            return pd.DataFrame({"D": D, "G": G})
+            laws = over_splits(self.binn.laws(self.tensor(u)).numpy(), u, self.u, self.frequency)
+            return pd.DataFrame(dict(zip(self.binn.of_laws, laws)))
         points = self.tensor(table[["x", "y", "t"]].to_numpy(float))
-        return pd.DataFrame({"u": self.binn.density(points).mean(0).numpy()})
+        parts = self.binn.density(points).mean(0).numpy()
+        each = {self.binn.sizes.system.name("u", k): own for k, own in enumerate(parts)}
+        return pd.DataFrame({"u": parts.sum(0)} | each)
 
 
 _load_pyfunc = Model  # the name that MLflow looks for

@@ -2,17 +2,23 @@
 
 from collections.abc import Sequence
 
+from cellpde.analysis.hypothesis import hypotheses_of
 from cellpde.config import Settings
 from cellpde.errors import CellpdeError
 from cellpde.io.conditions import choose_control
 from cellpde.io.well import Well
+from cellpde.physics.system import System
 from cellpde.symbolic.engines import check_engine
 from cellpde.workflow.parallel import open_pool
 
 
 def preflight(wells: Sequence[Well], settings: Settings) -> None:
-    if any(well.populations for well in wells):
-        raise CellpdeError("several populations cannot be fitted together; --columns population= merges them")
+    if System.of(wells[0].populations, settings.populations).populations:
+        merge = "--columns population= merges them"
+        if not settings.by_likelihood:
+            raise CellpdeError(f"the paper's protocol is for one population; use the default settings, or {merge}")
+        if hypotheses_of(settings):
+            raise CellpdeError(f"a hypothesis is a law of one population; leave it out, or {merge}")
     if settings.control is not None:
         choose_control([well.condition for well in wells], settings.control)
     if not settings.compute.scheduler:

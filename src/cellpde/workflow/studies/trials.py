@@ -27,7 +27,7 @@ def score_well(well: Well, judged: Well, settings: Settings, closed: bool) -> tu
         raise CellpdeError(f"{well.name}: {'; '.join(estimate.diagnostics.problems)}")
     laws = steps.search(estimate, settings).at(estimate.reach) if closed else estimate.curves
     forecast = solve_well(judged, laws, estimate.ends.mean(0), np.diff(well.t[known - 1 :]))[..., 1:]
-    held, networks = judged.u[..., known:], estimate.networks
+    held, networks = np.array([part.u[..., known:] for part in judged.parts]), estimate.networks
     return rms(np.nan_to_num(forecast) - held) / rms(held), networks.validation_loss.mean(), networks.seconds.sum()
 
 
