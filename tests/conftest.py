@@ -18,10 +18,13 @@ os.environ.pop("DVC_ROOT", None)
 
 import cellpde
 import cellpde.tracking
-from cellpde.config import Tracking
+from cellpde.config import Settings, Tracking
+from cellpde.io.read import read_wells
 from cellpde.io.simulated_files import write_simulated
-from cellpde.simulation.scenario import Scenario
+from cellpde.result import Result
+from cellpde.simulation.scenario import Crowding, Population, Scenario
 from cellpde.tracking.store import connect
+from cellpde.workflow.steps import analyse
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -64,6 +67,26 @@ def fitted(plate, empty_database, tmp_path_factory):
 @pytest.fixture(scope="session")
 def result(fitted):
     return cellpde.load(fitted / "out")
+
+
+@pytest.fixture(scope="session")
+def two_colours(tmp_path_factory):
+    """Two small simulated wells of fast green cells and slow red ones, seeded at 1:3 and at 3:1."""
+    path = tmp_path_factory.mktemp("colours") / "colours.csv"
+    rivals = (Population("green"), Population("red", motility=0.15))
+    small = Scenario("constant", frames=5, hours=32, size=(0.9, 0.7), populations=rivals)
+    small = replace(small, crowding=(Crowding("green", "red", 0.4),))
+    ratios = enumerate([(1, 3), (3, 1)])
+    write_simulated([replace(small.mixed(*ratio), seed=k).simulate(f"well_{k + 1}") for k, ratio in ratios], path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def co_culture(two_colours):
+    """Their result."""
+    short = Settings.build(QUICK)
+    wells = read_wells(two_colours, short.data)
+    return Result.of(wells, [analyse(well, short)[0] for well in wells], short, two_colours.name)
 
 
 @pytest.fixture(scope="session")
