@@ -57,6 +57,7 @@ bench: install  ## Measure accuracy and speed; DATA=folder adds the public data 
 	$(if $(DATA),$(BIN)/python benchmarks/public_data.py '$(DATA)')
 	$(BIN)/python benchmarks/speed.py $(if $(DATA),--data '$(DATA)')
 	$(BIN)/python benchmarks/plate.py
+	$(BIN)/python benchmarks/design.py
 
 lock: install  ## Pin what is now in .venv; lines with a platform marker stay as they are
 	$(BIN)/pip list --format freeze --exclude cellpde --exclude pip \

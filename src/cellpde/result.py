@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+    from cellpde.design.designs import Designs
+
 
 class Result(Findings):
     """The findings, with what a user does with them. Only the methods that draw import Matplotlib."""
@@ -114,6 +116,13 @@ class Result(Findings):
     ) -> Prediction:
         """Solve forward from a replicate's frame: with its own laws, or with those of a `condition`."""
         return predict(self.starts(replicate, condition)[0], hours, frame)
+
+    def design(self, condition: str | None = None, **limits: Any) -> "Designs":
+        """Compare the experiments that could follow this one. The keywords are the options of `cellpde design`."""
+        from cellpde.design.compare import compare
+        from cellpde.design.limits import Limits
+
+        return compare(self, condition, Limits(**limits))
 
     def starts(self, replicate: str | int | None, condition: str | None) -> list[Replicate]:
         """The replicate, else the condition's, else all; each with the laws by which it is to be solved."""

@@ -38,3 +38,8 @@ def test_advice_that_earlier_versions_stored_is_read_alike(result):
     }
     law = result[0].D.model_copy(update={"bound": "below 1"})
     assert {advice: informs(law.model_copy(update={"advice": advice})) for advice in earlier} == earlier
+
+
+def test_a_result_of_several_populations_is_refused(co_culture):
+    with pytest.raises(CellpdeError, match="has several populations"):
+        co_culture.design()

@@ -14,11 +14,11 @@ from cellpde.errors import NO_MEMORY, CellpdeError
 
 
 def parser() -> argparse.ArgumentParser:
-    from cellpde.cli import fitting, inspecting, predicting, project, simulating
+    from cellpde.cli import designing, fitting, inspecting, predicting, project, simulating
 
     root = argparse.ArgumentParser("cellpde", description="Learn u_t = ∇·(D(u)∇u) + G(u)u from cell positions.")
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for module in (fitting, inspecting, predicting, simulating, project):
+    for module in (fitting, inspecting, predicting, designing, simulating, project):
         module.add_commands(commands)
     return root
 

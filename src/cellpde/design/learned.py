@@ -5,7 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from cellpde.analysis.record import Findings, Pooled, Replicate
+from cellpde.analysis.nesting import MIDDLE, RESHAPING, nested
+from cellpde.analysis.pooling import site_of
+from cellpde.analysis.record import QUANTILES, Findings, Pooled, Replicate
 from cellpde.errors import CellpdeError
 from cellpde.physics.laws import REACH, Curves
 
@@ -27,8 +29,10 @@ class Learned:
         if condition not in named:
             raise CellpdeError(f"there is no condition {condition!r}; choose from {', '.join(named)}")
         pooled = named[condition]
-        if getattr(pooled, "populations", None):
-            raise CellpdeError("this result has several populations; fit them as one, with --columns population=")
+        if pooled.populations:
+            raise CellpdeError(
+                "this result has several populations; to use its laws, fit them as one with --columns population="
+            )
         return cls(pooled, [well for well in result.replicates if well.name in pooled.replicates])
 
     @property
@@ -38,7 +42,7 @@ class Learned:
 
     @property
     def draws(self) -> Curves:
-        """Laws that a further well might have, whose median is the reported curve.
+        """Laws that the data allow, with the reported curve as their median and the reported band's width.
 
         They reach to twice the densest that was seen. Growth stops there, so that no culture grows without limit.
         """
@@ -46,13 +50,34 @@ class Learned:
         u = np.linspace(0, REACH * max(pooled.u[-1], *(own.u[-1] for own in stored)), DENSITIES)
         D, G = np.concatenate([Curves(own.u, *own.laws).at(u).laws for own in stored], 1)
         D = D.clip(SLOWEST)
-        _, middle_D, middle_G = Curves(u, np.median(D, 0), np.median(G, 0)).at(pooled.u)
-        D *= np.interp(u, pooled.u, pooled.D.mean.clip(SLOWEST) / middle_D)
-        G += np.interp(u, pooled.u, pooled.G.mean - middle_G)
+        middle, seen = Curves(u, D, G).median, Curves(u, D, G).at(pooled.u)
+        # A condition's stored draws are of a further well, so they are wider than the typical well's band.
+        widths = np.ptp(np.quantile(seen.laws, QUANTILES, 1), axis=0).mean(1) + 1e-300
+        narrower = np.minimum([np.mean(law.upper - law.lower) for law in pooled.laws.values()] / widths, 1)
+        D = (
+            middle.D
+            * (D / middle.D) ** narrower[0]
+            * np.interp(u, pooled.u, pooled.D.mean.clip(SLOWEST) / seen.median.D)
+        )
+        G = middle.G + (G - middle.G) * narrower[1] + np.interp(u, pooled.u, pooled.G.mean - seen.median.G)
         G[:, -1] = np.minimum(G[:, -1], 0)
         return Curves(u, D, G)
 
     @property
     def laws(self) -> Curves:
-        u, D, G = self.draws
-        return Curves(u, np.median(D, 0), np.median(G, 0))
+        return self.draws.median
+
+    def strata(self, count: int, u: np.ndarray) -> list[Curves]:
+        """The draws in at most so many equal groups, by the size of D over the densities `u`."""
+        draws = self.draws
+        groups = np.array_split(np.argsort(draws.at(u).D.mean(1)), min(count, len(draws.D)))
+        return [Curves(draws.u, draws.D[group], draws.G[group]) for group in groups]
+
+
+def variation_of(result: Findings) -> np.ndarray | None:
+    """The standard deviations of D and G between fields, as shares of them. None if no condition has two."""
+    groups = [Learned.of(result, own.name).wells for own in result.pooled]
+    if max(map(len, groups)) == 1:
+        return None
+    spreads = nested([[site_of(well) for well in group] for group in groups])[0].spreads[MIDDLE]
+    return np.linalg.norm(np.linalg.norm(spreads, axis=0).reshape(2, 2) * [1, RESHAPING], axis=1)

@@ -1,0 +1,104 @@
+"""The errors that `design` expects, against those of simulating its designs and fitting them.
+
+python benchmarks/design.py [--part held-out] [--repeats 24]
+
+A pilot is simulated and fitted, and `design` sees only that result. Its designs are then simulated with the true laws
+and the same kind of cells. They are drawn at random from the table, except for the even pilot of four frames. That gets
+the experiment that was done, and the cheapest that is said to halve D's error.
+"""
+
+import argparse
+import time
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cellpde.analysis.record import rms
+from cellpde.config import Settings
+from cellpde.design.learned import Learned
+from cellpde.design.limits import AS_DONE, TRACKS
+from cellpde.result import Result
+from cellpde.simulation.scenario import Scenario
+from cellpde.workflow import steps
+from cellpde.workflow.parallel import open_pool
+
+EVEN = {"seeding": "even", "frames": 4, "hours": 12}
+PILOTS = {  # each with its wells; the first is the even one
+    "tuning": [
+        (Scenario("porous", "logistic", **EVEN, seed=1000), 1),
+        (Scenario("constant", "gompertz", "scratch", frames=7, hours=24, seed=2000), 3),
+        (Scenario("exponential", "logistic", "patches", persistence_hours=1, seed=3000), 2),
+    ],
+    "held-out": [
+        (Scenario("saturating", "richards", **EVEN, seed=51_000), 1),
+        (Scenario("falling", "allee", "disc", frames=9, hours=32, seed=52_000), 3),
+        (Scenario("saturating", "allee", "scratch", "missed", persistence_hours=0.7, window=0.2, seed=53_000), 2),
+    ],
+}
+DRAWN, MOST_WELLS = 4, 3  # designs from each other pilot, and their wells, which keeps the run short
+SETTINGS = {"symbolic.searches": 1, "symbolic.iterations": 2, "compute.workers": 1}  # closed forms are not judged
+
+
+def fitted(pool, scenario, wells, settings):
+    wells = [replace(scenario, seed=scenario.seed + k).simulate(f"well_{k}") for k in range(wells)]
+    outcomes = dict(steps.each_well(pool, wells, lambda k: pool.call(steps.analyse, wells[k], settings)[0]))
+    return Result.of(wells, [outcomes[k] for k in range(len(wells))], settings, "simulated")
+
+
+def scenario_of(design, pilot):
+    """A design that is seeded as before has the pilot's own pattern and density."""
+    seeding = {} if design.seeding == AS_DONE else {"seeding": design.seeding, "density": design.density}
+    return replace(pilot, **seeding, frames=design.frames, hours=design.hours, tracks=design.observed == TRACKS)
+
+
+def errors(result, scenario, u):
+    """Over the pilot's range of densities, as `design` judges them."""
+    found = Learned.of(result).laws.at(u).laws
+    return [rms(law - truth) / rms(truth) for law, truth in zip(found, scenario.laws(u))]
+
+
+def measure(pool, part, repeats, settings):
+    for index, (pilot, wells) in enumerate(PILOTS[part]):
+        result, start = fitted(pool, pilot, wells, settings), time.process_time()
+        designs = result.design()
+        seconds, table = time.process_time() - start, designs.table
+        chosen = [designs.current, designs.cheapest]
+        if index:
+            chosen = [
+                own for _, own in table[table["wells"] <= MOST_WELLS].sample(DRAWN, random_state=pilot.seed).iterrows()
+            ]
+        for number, design in enumerate(chosen, 1):
+            scenario, seeds = scenario_of(design, pilot), 1000 * pilot.seed + 1000 * number + 10 * np.arange(repeats)
+            fits = (fitted(pool, replace(scenario, seed=int(seed)), design.wells, settings) for seed in seeds)
+            real = np.median([errors(own, scenario, result.pooled[0].u) for own in fits], 0)
+            row = {"pilot": f"{pilot.diffusion}, {pilot.growth}", "seconds": seconds}
+            row |= design[["current", "seeding", "density", "hours", "frames", "observed", "wells"]].to_dict()
+            for law, found in zip("DG", real):
+                expected = design[f"{law}_error"]
+                row |= {f"{law} expected": expected, f"{law} real": found, f"{law} ratio": found / expected}
+            print(pd.DataFrame([row]).to_string(float_format="%.3g", index=False, header=False), flush=True)
+            yield row
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--part", choices=PILOTS, default="held-out")
+    parser.add_argument("--repeats", type=int, default=24, help="experiments of each design")
+    parser.add_argument("--out", type=Path, default=Path("results/bench/design.csv"))
+    arguments, settings = parser.parse_args(), Settings.build(SETTINGS)
+    warnings.simplefilter("ignore")
+    with open_pool(settings.compute, MOST_WELLS, False) as pool:
+        table = pd.DataFrame(measure(pool, arguments.part, arguments.repeats, settings))
+    arguments.out.parent.mkdir(parents=True, exist_ok=True)
+    table.to_csv(arguments.out, index=False)
+    print(table.to_string(float_format="%.3g"))
+    for law in "DG":
+        print(f"{law}: {table[f'{law} ratio'].between(1 / 1.5, 1.5).sum()} of {len(table)} within a factor of 1.5")
+    print(f"From the even pilot, D's real error went from {table['D real'][0]:.3f} to {table['D real'][1]:.3f}")
+
+
+if __name__ == "__main__":
+    main()
