@@ -75,20 +75,17 @@ class Joint:
         laws[:, positive] = self.draws[:count, positive] * np.exp(departures[:, positive] / condition.rough[positive])
         return np.array(layout.curves(laws, condition.top, u).laws)
 
-    def alone(self, name: str, node: int = MIDDLE, root: np.ndarray | None = None) -> Quadratic:
-        """The likelihood of one law, where the others' covariance has this `root`, or else is vague."""
+    def together(self, node: int = MIDDLE) -> Quadratic:
+        """The likelihood of all the laws."""
+        return self.condition.likelihoods[node].blurred(self.shared_error)
+
+    def alone(self, name: str, node: int = MIDDLE) -> Quadratic:
+        """The likelihood of one law."""
         condition = self.condition
-        whole, root = (
-            condition.likelihoods[node].blurred(self.shared_error),
-            root_of(condition.vague) if root is None else root,
-        )
-        return whole.marginal(condition.layout.parts[name], condition.rough, root)
+        return self.together(node).marginal(condition.layout.parts[name], condition.rough, root_of(condition.vague))
 
     def closed_forms(self, u_max: float) -> Equations:
         """The simplest known forms, chosen as a single well's are."""
-
-        def information(name: str, root: np.ndarray | None) -> np.ndarray:
-            return self.alone(name, root=root).information
-
         draws, (low, high) = self.at(self.condition.top * SAMPLES), self.condition.supported
-        return closed_forms(draws.median, draws, information, (low, high), u_max, {})
+        marginals = [self.alone(name).information for name in draws.system.roles]
+        return closed_forms(draws.median, draws, self.together().information, marginals, (low, high), u_max, {})

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import permutations
+from itertools import pairwise, permutations
 from typing import Literal, NamedTuple, Self
 
 from cellpde import config
@@ -12,6 +12,15 @@ from cellpde.errors import CellpdeError
 from cellpde.physics.equation import Crowding, Flux, Source, Switch, Term
 
 Kind = Literal["D", "G", "C", "S"]  # movement, growth, crowding by another population, and switching
+# Names that can only be phases of the cell cycle; G1 and G2 alone might be two groups.
+CYCLES = [
+    ("G1", "SG2M"),
+    ("G1", "SG2"),
+    ("G1", "S", "G2M"),
+    ("G1", "S", "G2"),
+    ("G1", "G1S", "SG2M"),
+    ("G1", "S", "G2", "M"),
+]
 
 
 class Role(NamedTuple):
@@ -56,7 +65,16 @@ class System:
 
     @classmethod
     def of(cls, populations: tuple[str, ...], settings: config.Populations) -> Self:
-        """With the switches that the user declared."""
+        """With the switches that the user declared: in the settings, or by naming the phases of the cell cycle."""
+        phases = [
+            re.sub(r"[\W_]", "", name).upper().removesuffix("PHASE").replace("G0G1", "G1") for name in populations
+        ]
+        for cycle in CYCLES if settings.switch is None and settings.divide is None else ():
+            if sorted(cycle) == sorted(phases):
+                order = [phases.index(phase) for phase in cycle]
+                return cls(
+                    populations, tuple(sorted([*((*pair, 1) for pair in pairwise(order)), (order[-1], order[0], 2)]))
+                )
         index = {name.casefold(): k for k, name in enumerate(populations)}
         switches: dict[tuple[int, int], int] = {}
         for offspring, (setting, text) in enumerate(settings, 1):

@@ -5,8 +5,6 @@ import numpy as np
 from cellpde.config import Settings
 from cellpde.estimate.bands import draws_about
 from cellpde.estimate.record import Estimate
-from cellpde.likelihood.quadratic import Quadratic
-from cellpde.likelihood.unknowns import Layout
 from cellpde.symbolic.engines import ENGINES, Search
 from cellpde.symbolic.forms import Form, forms_of
 from cellpde.symbolic.record import Equations
@@ -24,15 +22,10 @@ def find_equations(estimate: Estimate, settings: Settings) -> Equations:
         voted = {name: by_vote(fronts[name], u / u_max, reported[name], weights, u_max, name == "D") for name in names}
         return Equations(system=system, laws=voted)
 
-    def information(name: str, root: np.ndarray | None) -> np.ndarray:
-        if root is None:
-            return evidence.laws[name].information
-        whole = Quadratic(evidence.likelihood.information, evidence.likelihood.vector)
-        return whole.marginal(Layout(system).parts[name], whole.vector, root).information
-
     searched = {name: [form for front in own for form in front] for name, own in fronts.items()}
     curves = estimate.curves
-    return closed_forms(curves, draws_about(estimate, curves), information, (u[0], u[-1]), u_max, searched)
+    information = evidence.likelihood.information, [law.information for law in evidence.laws.values()]
+    return closed_forms(curves, draws_about(estimate, curves), *information, (u[0], u[-1]), u_max, searched)
 
 
 def search(U: np.ndarray, curves: np.ndarray, weights: np.ndarray, settings: Settings) -> list[list[list[Form]]]:

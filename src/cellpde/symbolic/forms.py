@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -20,14 +20,17 @@ class Form:
     symbols: list[sp.Symbol]
     values: np.ndarray
 
-    @cached_property
+    @property
     def function(self) -> Callable[..., np.ndarray]:
         """Of U and then the constants."""
-        return evaluator(self.template, U, *self.symbols)
+        return _compiled(self.template, *self.symbols)
 
     @property
     def expression(self) -> sp.Expr:
         return self.template.xreplace(dict(zip(self.symbols, map(sp.Float, self.values.tolist()))))
+
+    def having(self, values: np.ndarray) -> Self:
+        return replace(self, values=values)
 
     def refitted(
         self, grid: np.ndarray, residuals: Callable[[np.ndarray], np.ndarray], bounds: tuple = (-np.inf, np.inf)
@@ -39,7 +42,12 @@ class Form:
 
         fit = least_squares(misfit, self.values, bounds=bounds, x_scale="jac", max_nfev=40, ftol=1e-6)
         at_bound = (np.asarray(bounds[0]) == 0) & (np.abs(fit.x * np.linalg.norm(fit.jac, axis=0)) < 1e-3)
-        return replace(self, values=np.where(at_bound, 0, fit.x)), 2 * fit.cost, fit.jac
+        return self.having(np.where(at_bound, 0, fit.x)), 2 * fit.cost, fit.jac
+
+
+@lru_cache(256)
+def _compiled(template: sp.Expr, *symbols: sp.Symbol) -> Callable[..., np.ndarray]:
+    return evaluator(template, U, *symbols)
 
 
 def forms_of(front: Iterable[str], scale: float, max_size: int) -> Iterator[Form]:

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
 
-from cellpde.likelihood.unknowns import PROJECTION
+from cellpde.likelihood.unknowns import PROJECTION, SIZE
 from cellpde.symbolic.expressions import in_density, is_regular, parse, size
 from cellpde.symbolic.forms import Form
 from cellpde.symbolic.known import Known, Meaning, read_off
@@ -18,6 +19,14 @@ PER_SEARCH = 3.0  # and a form that was found by trying thousands
 PER_NODE = 0.05  # which only breaks ties
 STRAYING = 5.0  # the χ² for lying one standard deviation from the curve all along the supported range
 TETHER = 5.0  # standard deviations of the posterior: holds a form near the curve where the likelihood says nothing
+
+
+class Fit(NamedTuple):
+    cost: float
+    form: Form
+    bounds: np.ndarray  # (2, constants)
+    candidate: Candidate
+    restated: Callable[[Form], Candidate | None]  # the candidate, were its constants another form's
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +43,10 @@ class Judge:
 
     @staticmethod
     def root_of(information: np.ndarray, draws: np.ndarray) -> np.ndarray:
-        """From the information on a law's spline coefficients, and their posterior draws."""
+        """From the information on one or more laws' spline coefficients, and their posterior draws."""
         spread = np.quantile(np.abs(draws - np.median(draws, 0)), 0.68, 0) + 1e-9 * np.abs(draws).max()
-        return np.linalg.cholesky(information + np.diag((TETHER * spread) ** -2)).T @ PROJECTION
+        root = np.linalg.cholesky(information + np.diag((TETHER * spread) ** -2)).T
+        return root @ np.kron(np.eye(len(root) // SIZE), PROJECTION)
 
     @property
     def vanishes(self) -> bool:
@@ -45,36 +55,49 @@ class Judge:
         return bool(self.supported.any() and ((lower < 0) & (upper > 0))[self.supported].all())
 
     @cached_property
-    def weights(self) -> np.ndarray:
+    def straying(self) -> np.ndarray:
         share = np.gradient(self.u) * (self.supported + 1e-6)
         share, variance = share / share.sum(), self.draws.var(0) + 1e-300
-        return np.vstack([self.root, np.diag(np.sqrt(2 * STRAYING * share / (variance + share @ variance)))])
+        return np.diag(np.sqrt(2 * STRAYING * share / (variance + share @ variance)))
 
-    def known(self, known: Known) -> tuple[float, Candidate] | None:
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return np.vstack([self.root, self.straying])
+
+    def known(self, known: Known) -> Fit | None:
         bounds = np.array(known.bounds).T
         start = np.multiply(known.start, np.where(np.isfinite(bounds).all(0), 1, np.sqrt(np.mean(self.curve**2))))
         form = Form(parse(known.template), list(sp.symbols(f"C:{len(start)}")), start)
         return self._judge(form, tuple(bounds), lambda *values: known.meaning(self.u_max, *values), known)
 
-    def searched(self, form: Form) -> tuple[float, Candidate] | None:
+    def searched(self, form: Form) -> Fit | None:
         def meaning(*values: np.ndarray) -> Meaning:
             return {str(symbol): ("", value) for symbol, value in zip(form.symbols, values)}
 
         return self._judge(form, (-np.inf, np.inf), meaning, None)
 
-    def _judge(
-        self, rough: Form, bounds: tuple, meaning: Callable[..., Meaning], known: Known | None
-    ) -> tuple[float, Candidate] | None:
+    def _judge(self, rough: Form, bounds: tuple, meaning: Callable[..., Meaning], known: Known | None) -> Fit | None:
         U = self.u / self.u_max
         form, chi2, jacobian = rough.refitted(U, lambda values: self.weights @ (values - self.curve), bounds)
-        if not is_regular(form.expression, 0, max(1, U[-1]), self.positive):
-            return None
-        if known and not form.values[1:].all():  # it has shrunk to a simpler form
-            return None
         # The constants' intervals: the form is refitted to each draw, to first order.
         units = np.linalg.norm(jacobian, axis=0) + 1e-300
         response = np.linalg.pinv(jacobian / units, 1e-5) / units[:, None] @ self.weights
-        draws = (form.values + (self.draws - self.curve) @ response.T).clip(*bounds).T
+
+        def stated(form: Form) -> Candidate | None:
+            if not is_regular(form.expression, 0, max(1, U[-1]), self.positive):
+                return None
+            if known and not form.values[1:].all():  # it has shrunk to a simpler form
+                return None
+            draws = (form.values + (self.draws - self.curve) @ response.T).clip(*bounds).T
+            return self._candidate(form, chi2, draws, meaning, known)
+
+        cost = chi2 + PER_CONSTANT * len(form.values) + (0 if known else PER_SEARCH) + PER_NODE * size(form.template)
+        limits = np.broadcast_to(np.reshape(bounds, (2, -1)), (2, len(form.values)))
+        return Fit(cost, form, limits, candidate, stated) if (candidate := stated(form)) else None
+
+    def _candidate(
+        self, form: Form, chi2: float, draws: np.ndarray, meaning: Callable[..., Meaning], known: Known | None
+    ) -> Candidate | None:
         with np.errstate(all="ignore"):
             best, spread = meaning(*form.values), meaning(*draws)
             formless = read_off(self.u, self.draws, self.supported, self.u_max, len(form.values) == 1)
@@ -89,25 +112,25 @@ class Judge:
             for (name, (unit, _)), value in zip(best.items(), values)
             if np.isfinite(value) and (unit != "day" or not self.vanishes)
         ]
-        name, nodes = known.name if known else "", size(form.template)
-        cost = chi2 + PER_CONSTANT * len(form.values) + (0 if known else PER_SEARCH) + PER_NODE * nodes
-        template = str(form.template)
-        return cost, Candidate(
-            expression=text, template=template, error=chi2, size=nodes, name=name, constants=constants
-        )
+        name, template, nodes = known.name if known else "", str(form.template), size(form.template)
+        return Candidate(expression=text, template=template, error=chi2, size=nodes, name=name, constants=constants)
 
 
-def simplest(judge: Judge, known: list[Known], searched: list[Form]) -> ClosedForm:
+def ranked(judge: Judge, known: list[Known], searched: list[Form]) -> list[Fit]:
+    """The best fit of each template, the cheapest first."""
     if judge.vanishes:
         known, searched = [form for form in known if len(form.start) == 1], []
     unique = {form.template: form for form in searched}.values()
     judged = filter(None, [*map(judge.known, known), *map(judge.searched, unique)])
-    best: dict[str, Candidate] = {}
-    for _, candidate in sorted(judged, key=lambda pair: round(pair[0], 2)):
-        best.setdefault(candidate.template, candidate)
-    least = min(candidate.error for candidate in best.values())
-    candidates = [candidate.model_copy(update={"error": candidate.error - least}) for candidate in best.values()]
-    return ClosedForm(candidates=candidates)
+    best: dict[str, Fit] = {}
+    for fit in sorted(judged, key=lambda fit: round(fit.cost, 2)):
+        best.setdefault(fit.candidate.template, fit)
+    return list(best.values())
+
+
+def closed_form(fits: list[Fit]) -> ClosedForm:
+    least = min(fit.candidate.error for fit in fits)
+    return ClosedForm(candidates=[own.model_copy(update={"error": own.error - least}) for *_, own, _ in fits])
 
 
 def _interval(draws: np.ndarray | float, formless: np.ndarray | None) -> dict[str, float | None]:

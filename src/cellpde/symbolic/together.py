@@ -1,56 +1,85 @@
 """Closed forms for all the laws of an equation, chosen so that they hold together."""
 
-from collections.abc import Callable
-
 import numpy as np
 import sympy as sp
+from scipy.linalg import block_diag
+from scipy.optimize import least_squares
 
-from cellpde.likelihood.unknowns import PROJECTION, SAMPLES, SIZE, Layout, splines
+from cellpde.likelihood.unknowns import PROJECTION, SAMPLES, Layout, splines
 from cellpde.physics.laws import Curves
 from cellpde.physics.system import System
 from cellpde.symbolic.expressions import evaluate, parse
 from cellpde.symbolic.forms import Form
 from cellpde.symbolic.known import FORMS
 from cellpde.symbolic.record import Candidate, ClosedForm, Equations
-from cellpde.symbolic.selection import Judge, simplest
+from cellpde.symbolic.selection import Fit, Judge, closed_form, ranked
 
-SLACK = 0.03  # of a law's size: how closely the other laws are made to follow its form
 NONE = Candidate(expression="0", template="0", error=0, size=1, name="none")
 
 
 def closed_forms(
     laws: Curves,
     draws: Curves,
-    information: Callable[[str, np.ndarray | None], np.ndarray],
+    information: np.ndarray,
+    marginals: list[np.ndarray],
     supported: tuple[float, float],
     u_max: float,
     searched: dict[str, list[Form]],
 ) -> Equations:
     """Each law's form, from its curve and draws at the splines' sample densities.
 
-    The couplings go first, since the data tie them to G and to each other. Each then moves the laws that are left to
-    where they would be, were its form exact: by Gaussian conditioning on the draws. `information` gives that on a
-    law's coefficients, if the others' have a covariance with the root given, or else are as uncertain as at first.
+    `information` is that on all their coefficients, and `marginals` that on each law's with the others integrated out.
+    The data tie the laws of several populations together. So the couplings are chosen first, each choice moves the
+    laws that are left to where they are then likeliest, and last all the constants are refitted at once.
     """
-    system, u, closed, root = laws.system, laws.u, {}, None
-    inside, coefficients = (supported[0] <= u) & (u <= supported[1]), np.array(draws.laws) @ PROJECTION.T
-    deviations = np.hstack(list(coefficients - coefficients.mean(1, keepdims=True))) / np.sqrt(len(draws.laws[0]))
-    shifts, parts = np.zeros(deviations.shape[1]), Layout(system).parts
-    for name, role in sorted(system.roles.items(), key=lambda pair: pair[1].kind in "DG"):
-        part = parts[name]
-        shift, own = splines(SAMPLES) @ shifts[part], Judge.root_of(information(name, root), draws[name] @ PROJECTION.T)
-        judge = Judge(u, laws[name] + shift, draws[name] + shift, own, inside, u_max, role.positive)
-        if role.kind == "C" and not interacts(system, u[inside], draws[name][:, inside]):
-            closed[name] = ClosedForm(candidates=[NONE])
-        else:
-            closed[name] = simplest(judge, FORMS[role.kind], searched.get(name, []))
-        if role.kind in "CS":
-            covariance = deviations.T @ deviations[:, part]
-            slack = SLACK**2 * (np.trace(covariance[part]) / SIZE + np.mean(laws[name] ** 2))
-            gain = covariance @ np.linalg.inv(covariance[part] + slack * np.eye(SIZE))
-            shifts = shifts + gain @ PROJECTION @ (evaluate(closed[name].chosen.expression, u) - judge.curve)
-            root = (deviations := deviations - deviations[:, part] @ gain.T).T
-    return Equations(system=system, laws={name: closed[name] for name in system.roles})
+    system, u, fits = laws.system, laws.u, {}
+    inside, coefficients = (supported[0] <= u) & (u <= supported[1]), np.hstack(np.array(draws.laws) @ PROJECTION.T)
+    joint, parts = Judge.root_of(information, coefficients), Layout(system).parts
+    root = joint @ np.kron(np.eye(len(parts)), splines(SAMPLES))
+    covariance, shifts, judges = np.linalg.inv(root) @ np.linalg.inv(root).T, np.zeros(len(root)), {}
+    for name, role in sorted(system.roles.items(), key=lambda pair: "CSGD".index(pair[1].kind)):
+        part, own = parts[name], marginals[list(parts).index(name)]
+        own = np.linalg.inv(covariance[part, part]) if fits and system.populations else own
+        shift, own = splines(SAMPLES) @ shifts[part], Judge.root_of(own, coefficients[:, part])
+        judge = judges[name] = Judge(u, laws[name] + shift, draws[name] + shift, own, inside, u_max, role.positive)
+        absent = role.kind == "C" and not interacts(system, u[inside], draws[name][:, inside])
+        fits[name] = [] if absent else ranked(judge, FORMS[role.kind], searched.get(name, []))
+        if system.populations:  # Gaussian conditioning
+            gain = covariance[:, part] @ np.linalg.inv(covariance[part, part])
+            shifts += gain @ PROJECTION @ (_curve(fits[name], u / u_max) - judge.curve)
+            covariance = covariance - gain @ covariance[part]
+    chosen = [fits[name] for name in system.roles]
+    if system.populations:
+        weights = np.vstack([joint, block_diag(*(judges[name].straying for name in system.roles))])
+        chosen = _refitted(chosen, weights, np.ravel(laws.laws), u / u_max)
+    closed = (closed_form(own) if own else ClosedForm(candidates=[NONE]) for own in chosen)
+    return Equations(system=system, laws=dict(zip(system.roles, closed)))
+
+
+def _curve(fits: list[Fit], U: np.ndarray) -> np.ndarray:
+    return fits[0].form.function(U, *fits[0].form.values) if fits else 0 * U
+
+
+def _refitted(chosen: list[list[Fit]], weights: np.ndarray, target: np.ndarray, U: np.ndarray) -> list[list[Fit]]:
+    """With the constants of each law's first fit refitted together; as they were, if a form is then no law."""
+    firsts = [own[0] for own in chosen if own]
+    cuts = np.cumsum([len(fit.form.values) for fit in firsts])[:-1]
+
+    def having(values: np.ndarray) -> list[list[Fit]]:
+        parts = iter(np.split(values, cuts))
+        return [own and [own[0]._replace(form=own[0].form.having(next(parts))), *own[1:]] for own in chosen]
+
+    def misfit(values: np.ndarray) -> np.ndarray:
+        curves = np.concatenate([_curve(own, U) for own in having(values)])
+        return weights @ (np.nan_to_num(curves, nan=1e9).clip(-1e9, 1e9) - target)
+
+    start, bounds = np.concatenate([fit.form.values for fit in firsts]), np.hstack([fit.bounds for fit in firsts])
+    refitted = having(least_squares(misfit, start, bounds=bounds, x_scale="jac", max_nfev=40, ftol=1e-4).x)
+    for own in filter(None, refitted):
+        if not (candidate := own[0].restated(own[0].form)):
+            return chosen
+        own[0] = own[0]._replace(candidate=candidate)
+    return refitted
 
 
 def tail(system: System) -> float:
