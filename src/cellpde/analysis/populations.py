@@ -99,7 +99,9 @@ def _law(judged: Judged, name: str, growth: Law, mixes: Sequence[np.ndarray]) ->
     if role.kind == "G":
         verdict = of_growth(band, judged.width(draws), judged.span)
     elif role.kind == "S":
-        verdict = by_width(band, UNITS["G"], judged.width(draws) / 2 / rms(band["mean"]), SHARPER_G)
+        verdict = by_width(
+            band, UNITS["G"], np.mean(band["upper"] - band["lower"]) / 2 / rms(band["mean"]), SHARPER_G, "on average"
+        )
     else:  # by what all its neighbours' being of the other kind does to G, against what its own kind does
         alone = judged.laws[system.name("G", role.of)]
         crowded = max(abs(np.interp(judged.lived, u, alone) - alone[0]), rms(alone) / 2, NO_GROWTH / judged.span / 2)

@@ -24,7 +24,9 @@ def evidence_of(likelihood: Likelihood, seed: int) -> Evidence:
     draws[:, positive] *= (here[positive] / there[positive]).clip(1 / WIDEST_DISPUTE, WIDEST_DISPUTE) ** sway
 
     forecasting = whole.shapes.likeliest.prior.fit(early.total).unknowns
-    fisher = replace(early.prior, shapes=(CONSTANT, STRAIGHT, CONSTANT, CONSTANT), lag=None).fit(early.total).unknowns
+    fisher = (
+        replace(early.prior, lag=None).shaped(D=CONSTANT, G=STRAIGHT, C=CONSTANT, S=CONSTANT).fit(early.total).unknowns
+    )
     laws = {
         name: LawEvidence(
             draws=draws[:, part],

@@ -123,7 +123,7 @@ def converge(model: NoiseModel, unknowns: np.ndarray, prior: Prior, try_lag: boo
 def _model_error(unknowns: np.ndarray, prior: Prior, errors: np.ndarray) -> np.ndarray:
     """The covariance of a model's own error: smooth in density, and larger at the edge of the cells.
 
-    A rate of switching errs as G does. C's error is in G's already.
+    A rate of switching errs as D does, since both show in how ripples fade. C's error is in G's already.
     """
     covariance, layout = np.zeros((len(unknowns), len(unknowns))), prior.layout
     near = np.exp(-((NODES[:, None] - NODES) ** 2) / (2 * BEND_LENGTH**2))
@@ -131,7 +131,7 @@ def _model_error(unknowns: np.ndarray, prior: Prior, errors: np.ndarray) -> np.n
     for role, part in zip(layout.system.roles.values(), layout.parts.values()):
         if role.kind != "C":
             which, own = int(role.kind != "D"), unknowns[part]
-            size = errors[role.of, which] * ((own + own.mean()) / 2 if role.positive else prior.pace)
+            size = errors[role.of, int(not role.positive)] * ((own + own.mean()) / 2 if role.positive else prior.pace)
             covariance[part, part] = (near + EDGE_ERRORS[which] ** 2 * edge) * np.outer(size, size)
     covariance[layout.lag, layout.lag] = np.eye(len(LAG_LENGTHS)) * LAG_ERROR**2
     return covariance

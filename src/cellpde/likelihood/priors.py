@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -40,8 +39,10 @@ GROWTH_SHAPES = [
     FREE,
 ]
 CROWDING_SHAPES = [Shape(0.02, 0.01), Shape(1.0, 0.3)]  # constant, as Lotka and Volterra have it, or bent
-SWITCHING_SHAPES = [DIFFUSION_SHAPES[0], BENT, Shape(2.5, 0.3)]
+SWITCHING_SHAPES = [DIFFUSION_SHAPES[0], BENT, Shape(4, 0.08), Shape(4, 1.2)]  # the last two can stall at a density
 SHAPES = {"D": DIFFUSION_SHAPES, "G": GROWTH_SHAPES, "C": CROWDING_SHAPES, "S": SWITCHING_SHAPES}
+FREEST = {"D": BENT, "G": FREE, "C": CROWDING_SHAPES[-1], "S": SWITCHING_SHAPES[-1]}
+BEAM = 6  # the likeliest choices of shapes so far, on which those of a further coupling are tried
 BEND_LENGTH, OFFSET = 0.4, 0.03  # shares of the top density: laws bend once or twice, and most near zero
 D_SPREAD, G_SPREAD = 2.0, 3.0  # of log D about its first guess, and of G in units of the counts' pace: both vague
 C_SPREAD = 1.5  # of C, in paces at the top density: a rival may crowd twice as much as a sister, or not at all
@@ -72,15 +73,15 @@ class Prior:
     pace: float  # the size of G
     top: float = 1.0
     layout: Layout = SINGLE
-    shapes: tuple[Shape, ...] = (BENT, FREE, CROWDING_SHAPES[1], BENT)  # of each kind of law, as in SHAPES
+    shapes: tuple[Shape, ...] = ()  # of each law; by default the freest of its kind
     lag: int | None = None  # which of the lengths it has
 
     def __call__(self, z: np.ndarray) -> np.ndarray:
-        x, layout, shapes = np.zeros_like(z), self.layout, dict(zip(SHAPES, self.shapes))
-        for role, part in zip(layout.system.roles.values(), layout.parts.values()):
-            level, shape = z[..., part][..., :1], z[..., part][..., 1:] @ shape_root(shapes[role.kind]).T
+        x, layout = np.zeros_like(z), self.layout
+        for role, part, own in zip(layout.system.roles.values(), layout.parts.values(), self.each_shape):
+            level, shape = z[..., part][..., :1], z[..., part][..., 1:] @ shape_root(own).T
             if role.positive:
-                shape = np.exp(shape) if shapes[role.kind].logarithmic else KNEE * np.logaddexp(0, (1 + shape) / KNEE)
+                shape = np.exp(shape) if own.logarithmic else KNEE * np.logaddexp(0, (1 + shape) / KNEE)
                 size = self.diffusivity[role.of] if role.kind == "D" else SWITCHING * self.pace
                 x[..., part] = size * np.exp(D_SPREAD * level) * shape
             elif role.kind == "G":
@@ -92,6 +93,15 @@ class Prior:
         x[..., layout.sensing] = SENSING_SPREAD * z[..., layout.sensing]
         x[..., layout.memory] = z[..., layout.memory]
         return x
+
+    @cached_property
+    def each_shape(self) -> tuple[Shape, ...]:
+        return self.shapes or tuple(FREEST[role.kind] for role in self.layout.system.roles.values())
+
+    def shaped(self, **shapes: Shape) -> Self:
+        """With these shapes, each for a law or for a kind of law."""
+        roles = zip(self.layout.system.roles.items(), self.each_shape)
+        return replace(self, shapes=tuple(shapes.get(name, shapes.get(role.kind, own)) for (name, role), own in roles))
 
     @cached_property
     def positive(self) -> np.ndarray:
@@ -123,11 +133,15 @@ class Prior:
         return Peak(self, z, precision, covariance, cost + np.linalg.slogdet(precision)[1])
 
     def every_shape(self, likelihood: Quadratic) -> "Shapes":
-        """Laws of one kind have the same shape, since populations in one well are mostly alike in that."""
-        kinds = {role.kind for role in self.layout.system.roles.values()}
-        choices = product(*(shapes if kind in kinds else shapes[:1] for kind, shapes in SHAPES.items()))
-        peaks = [replace(self, shapes=shapes).fit(likelihood) for shapes in choices]
-        peaks.sort(key=lambda peak: peak.cost)
+        """Populations in one well share the shapes of D, G and C. Each rate of switching has its own."""
+        roles, priors = self.layout.system.roles, (self.shaped(D=d, G=g) for d in SHAPES["D"] for g in SHAPES["G"])
+        peaks = sorted((prior.fit(likelihood) for prior in dict.fromkeys(priors)), key=lambda peak: peak.cost)
+        for group in dict.fromkeys(
+            name if role.kind == "S" else "C" for name, role in roles.items() if role.other >= 0
+        ):
+            others = [{group: shape} for shape in SHAPES[group[0]][:-1]]
+            peaks += [peak.prior.shaped(**own).fit(likelihood) for peak in peaks[:BEAM] for own in others]
+            peaks.sort(key=lambda peak: peak.cost)
         return Shapes(peaks, softmax([-peak.cost / 2 for peak in peaks]))
 
 

@@ -55,14 +55,10 @@ class Judge:
         return bool(self.supported.any() and ((lower < 0) & (upper > 0))[self.supported].all())
 
     @cached_property
-    def straying(self) -> np.ndarray:
+    def weights(self) -> np.ndarray:
         share = np.gradient(self.u) * (self.supported + 1e-6)
         share, variance = share / share.sum(), self.draws.var(0) + 1e-300
-        return np.diag(np.sqrt(2 * STRAYING * share / (variance + share @ variance)))
-
-    @cached_property
-    def weights(self) -> np.ndarray:
-        return np.vstack([self.root, self.straying])
+        return np.vstack([self.root, np.diag(np.sqrt(2 * STRAYING * share / (variance + share @ variance)))])
 
     def known(self, known: Known) -> Fit | None:
         bounds = np.array(known.bounds).T

@@ -5,7 +5,7 @@ import sympy as sp
 from scipy.linalg import block_diag
 from scipy.optimize import least_squares
 
-from cellpde.likelihood.unknowns import PROJECTION, SAMPLES, Layout, splines
+from cellpde.likelihood.unknowns import PROJECTION, SAMPLES, SIZE, Layout, splines
 from cellpde.physics.laws import Curves
 from cellpde.physics.system import System
 from cellpde.symbolic.expressions import evaluate, parse
@@ -14,6 +14,7 @@ from cellpde.symbolic.known import FORMS
 from cellpde.symbolic.record import Candidate, ClosedForm, Equations
 from cellpde.symbolic.selection import Fit, Judge, closed_form, ranked
 
+DAMPING = 0.3  # on each law's own metric in the joint refit, since laws make up for each other only to first order
 NONE = Candidate(expression="0", template="0", error=0, size=1, name="none")
 
 
@@ -29,29 +30,30 @@ def closed_forms(
     """Each law's form, from its curve and draws at the splines' sample densities.
 
     `information` is that on all their coefficients, and `marginals` that on each law's with the others integrated out.
-    The data tie the laws of several populations together. So the couplings are chosen first, each choice moves the
-    laws that are left to where they are then likeliest, and last all the constants are refitted at once.
+    The data tie the laws of several populations together. G and C enter by their sum, so each choice of a C moves the
+    G to where it is then likeliest. Other laws are judged with the rest held. Last, all constants are refitted at once.
     """
-    system, u, fits = laws.system, laws.u, {}
+    system, u, parts = laws.system, laws.u, Layout(laws.system).parts
     inside, coefficients = (supported[0] <= u) & (u <= supported[1]), np.hstack(np.array(draws.laws) @ PROJECTION.T)
-    joint, parts = Judge.root_of(information, coefficients), Layout(system).parts
-    root = joint @ np.kron(np.eye(len(parts)), splines(SAMPLES))
-    covariance, shifts, judges = np.linalg.inv(root) @ np.linalg.inv(root).T, np.zeros(len(root)), {}
-    for name, role in sorted(system.roles.items(), key=lambda pair: "CSGD".index(pair[1].kind)):
+    joint, judges, fits = Judge.root_of(information, coefficients), {}, dict[str, list[Fit]]()
+    root = joint @ np.kron(np.eye(len(parts)), splines(SAMPLES))  # in coefficients
+    shifts, free = np.zeros(len(root)), Layout(system).of("GC")[: len(root)]
+    for name, role in sorted(system.roles.items(), key=lambda pair: pair[1].kind != "C"):
         part, own = parts[name], marginals[list(parts).index(name)]
-        own = np.linalg.inv(covariance[part, part]) if fits and system.populations else own
+        if system.populations and role.kind != "C":
+            own = information[part, part]
         shift, own = splines(SAMPLES) @ shifts[part], Judge.root_of(own, coefficients[:, part])
         judge = judges[name] = Judge(u, laws[name] + shift, draws[name] + shift, own, inside, u_max, role.positive)
         absent = role.kind == "C" and not interacts(system, u[inside], draws[name][:, inside])
         fits[name] = [] if absent else ranked(judge, FORMS[role.kind], searched.get(name, []))
-        if system.populations:  # Gaussian conditioning
-            gain = covariance[:, part] @ np.linalg.inv(covariance[part, part])
-            shifts += gain @ PROJECTION @ (_curve(fits[name], u / u_max) - judge.curve)
-            covariance = covariance - gain @ covariance[part]
+        if role.kind == "C":
+            shifts[part], free[part] = PROJECTION @ (_curve(fits[name], u / u_max) - laws[name]), False
+            shifts[free] = np.linalg.lstsq(root[:, free], -root[:, ~free] @ shifts[~free])[0]
     chosen = [fits[name] for name in system.roles]
     if system.populations:
-        weights = np.vstack([joint, block_diag(*(judges[name].straying for name in system.roles))])
-        chosen = _refitted(chosen, weights, np.ravel(laws.laws), u / u_max)
+        own = block_diag(*(judges[name].weights for name in system.roles))
+        moved = np.ravel(laws.laws) + np.ravel(shifts.reshape(-1, SIZE) @ splines(SAMPLES).T)
+        chosen = _refitted(chosen, np.vstack([joint, DAMPING * own]), moved, u / u_max)
     closed = (closed_form(own) if own else ClosedForm(candidates=[NONE]) for own in chosen)
     return Equations(system=system, laws=dict(zip(system.roles, closed)))
 
