@@ -31,7 +31,7 @@ class NoiseModel(Protocol):
 
     @property
     def error(self) -> np.ndarray:
-        """(populations, 2): what its approximations may do to D and to G, as shares of their sizes."""
+        """What its approximations may do to each population's D, G and last to S, as shares of their sizes."""
 
     def blocks(self, unknowns: np.ndarray) -> Blocks:
         """Solve with these unknowns, and compare with the frames."""
@@ -96,7 +96,7 @@ def converge(model: NoiseModel, unknowns: np.ndarray, prior: Prior, try_lag: boo
             move /= 2
             continue
         unknowns = raw.around
-        error = _model_error(unknowns, prior, np.where([shows_diffusion, True], model.error, UNSEEN))
+        error = _model_error(unknowns, prior, model.error, shows_diffusion)
         if weigh_lag := try_lag and done >= model.least_rounds - 1:
             prior = Linearised(raw.scaled(), error, prior).likeliest_lag().prior
         found = Linearised(raw.calibrated(prior), error, prior)
@@ -120,18 +120,16 @@ def converge(model: NoiseModel, unknowns: np.ndarray, prior: Prior, try_lag: boo
     return replace(found, settled=remaining < FAR * len(layout.parts))
 
 
-def _model_error(unknowns: np.ndarray, prior: Prior, errors: np.ndarray) -> np.ndarray:
-    """The covariance of a model's own error: smooth in density, and larger at the edge of the cells.
-
-    A rate of switching errs as D does, since both show in how ripples fade. C's error is in G's already.
-    """
+def _model_error(unknowns: np.ndarray, prior: Prior, errors: np.ndarray, shows_diffusion: bool) -> np.ndarray:
+    """The covariance of a model's own error: smooth in density, and larger at the cells' edge. C's is in G's."""
     covariance, layout = np.zeros((len(unknowns), len(unknowns))), prior.layout
     near = np.exp(-((NODES[:, None] - NODES) ** 2) / (2 * BEND_LENGTH**2))
     edge = np.outer(np.exp(-NODES / EDGE), np.exp(-NODES / EDGE))
     for role, part in zip(layout.system.roles.values(), layout.parts.values()):
         if role.kind != "C":
             which, own = int(role.kind != "D"), unknowns[part]
-            size = errors[role.of, int(not role.positive)] * ((own + own.mean()) / 2 if role.positive else prior.pace)
+            share = errors[role.of, {"D": 0, "G": 1, "S": -1}[role.kind]] if which or shows_diffusion else UNSEEN
+            size = share * ((own + own.mean()) / 2 if role.positive else prior.pace)
             covariance[part, part] = (near + EDGE_ERRORS[which] ** 2 * edge) * np.outer(size, size)
     covariance[layout.lag, layout.lag] = np.eye(len(LAG_LENGTHS)) * LAG_ERROR**2
     return covariance

@@ -39,7 +39,7 @@ class Kalman:
     def error(self) -> np.ndarray:
         errors = np.zeros((len(self.frames.parts), 2))
         errors[list(self.filters)] = [own.error for own in self.filters.values()]
-        return errors
+        return errors[:, [0, 1, 0]]  # switching shows in how ripples fade, as movement does
 
     def blocks(self, unknowns: np.ndarray) -> Blocks:
         frames, filters = self.frames, self.filters.values()

@@ -121,6 +121,20 @@ SWITCHING = [
         meaning=lambda m, a, b: {"rate at zero density": ("1/day", a), "steepness": ("mm²/cell", b / m)}
     ),
     Known(
+        "stretched exponential",
+        "C0*exp(-(U/C1)**C2)",
+        (1, 0.5, 1.5),
+        (POSITIVE, (0.02, 5.0), POWER),
+        lambda m, a, b, n: (
+            {
+                "rate at zero density": ("1/day", a),
+                "density that divides it by e": ("cells/mm²", b * m),
+                "power": ("", n),
+            }
+        ),
+        "{0:.6g}*exp(-(u/{1:.6g})**{2:.4g})",
+    ),
+    Known(
         "Hill",
         "C0/(1 + (U/C1)**C2)",
         (1, 0.6, 3),
