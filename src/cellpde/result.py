@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from cellpde.analysis.experiment import conclusions
 from cellpde.analysis.predict import Prediction, predict, under
-from cellpde.analysis.record import FORMAT, Findings, Law, Pooled, Replicate
+from cellpde.analysis.record import FORMAT, Findings, Law, Pooled, Population, Replicate
 from cellpde.config import Settings
 from cellpde.errors import CellpdeError
 from cellpde.integrity import damage
@@ -18,7 +18,7 @@ from cellpde.output import staged
 from cellpde.provenance import combined_hash, git_commit
 from cellpde.records import Failure, succeeded
 from cellpde.report.tables import TABLES
-from cellpde.report.text import summary
+from cellpde.report.terminal import summary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -95,21 +95,38 @@ class Result(Findings):
 
     @property
     def _only_condition(self) -> Pooled:
+        if names := self.pooled[0].system.populations:
+            raise CellpdeError(
+                f"{', '.join(names)} each have their own laws; take them from `.population({names[0]!r})`"
+            )
         if len(self.pooled) > 1:
             raise CellpdeError("this result has several conditions; take D and G from one of `.pooled`")
         return self.pooled[0]
 
+    def population(self, name: str, condition: str | None = None) -> Population:
+        """One population's pooled laws: D, G, `alone`, `crowding` and `switching`."""
+        conditions = {own.name: own for own in self.pooled}
+        if not self.pooled[0].populations:
+            raise CellpdeError("this result has one population; take `.D` and `.G`")
+        if condition is None and len(conditions) > 1:
+            raise CellpdeError(f"this result has several conditions; give `condition`, one of {', '.join(conditions)}")
+        pooled = self.pooled[0] if condition is None else _choose(conditions, condition, "condition")
+        return _choose({own.name: own for own in pooled.populations}, name, "population")
+
     def table(self, name: str = "equations") -> "pd.DataFrame":
-        """One of equations, constants, candidates, curves, counts, checks, differences, doses and hypotheses."""
+        """One of equations, constants, candidates, curves, counts, checks, differences, doses, hypotheses, motion
+        and answers.
+        """
         return _choose(TABLES, name, "table")(self)
 
     def figure(self, name: str = "laws", replicate: str | int | None = None) -> "Figure":
-        """The laws of all wells; or, of one replicate, its laws, maps, density or training."""
-        from cellpde.report.figures import WELL_FIGURES, overview
+        """The laws of all wells, or their phase portraits; or, of one replicate, its laws, maps, density or training."""
+        from cellpde.report.figures import SHARED_FIGURES, WELL_FIGURES
 
-        if name == "laws" and replicate is None:
-            return overview(self)
-        return _choose(WELL_FIGURES, name, "figure")(self[replicate or 0])
+        draw = _choose(SHARED_FIGURES | WELL_FIGURES, name, "figure")
+        if name in SHARED_FIGURES and (replicate is None or name not in WELL_FIGURES):
+            return SHARED_FIGURES[name](self)
+        return draw(self[replicate or 0])
 
     def predict(
         self, hours: float, replicate: str | int | None = None, frame: int = -1, condition: str | None = None

@@ -1,23 +1,69 @@
 """The few sentences that a report opens with."""
 
+import re
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
-from cellpde.analysis.record import ASPECTS, UNITS, Difference, Findings, LawName, Pooled
-from cellpde.report.text import constant, counted, dose_lines, midpoint, no_growth, number, quantity, replication
+from cellpde.analysis.record import UNITS, Answer, Difference, Findings, Law, Pooled
+from cellpde.report.roles import Label, leading
+from cellpde.report.text import (
+    capital,
+    constant,
+    counted,
+    dose_lines,
+    midpoint,
+    no_growth,
+    number,
+    quantity,
+    replication,
+)
 
 MOST, NAMED = 6, 3  # effects in the opening, and conditions named in a sentence; the table of differences has them all
+ANSWERS = 10  # in the opening, which is all those of two populations in two conditions
 
 
 class Sentence(NamedTuple):
     lead: str
     rest: str
-    effect: bool = False  # a difference between conditions that the data show
+    effect: bool = False  # a difference between conditions or populations that the data show
 
 
 def opening(result: Findings) -> list[Sentence]:
+    if not result.pooled[0].populations:
+        return _compared(result) or [_law(pooled, *own) for pooled in result.pooled for own in leading(pooled).items()]
+    said, several = [], len(result.pooled) > 1
+    for pooled in answered(result):
+        own = [as_sentence(answer) for answer in pooled.answers]
+        own += [_law(pooled, label, law) for label, law in leading(pooled).items() if label.kind == "S"]
+        said += [each._replace(lead=f"In {pooled.name}: " * several + each.lead) for each in own]
+    if len(said) > ANSWERS:
+        said = [sentence for sentence in said if sentence.effect][:ANSWERS] or said[:1]
+    more = [Sentence("More answers", "are in the table of the populations, below.")] * has_more(result)
+    return said + more + _compared(result)
+
+
+def answered(result: Findings) -> list[Pooled]:
+    """The conditions whose answers come first: all if they are few, else the control."""
+    if sum(len(pooled.answers) for pooled in result.pooled) <= ANSWERS:
+        return result.pooled
+    controls = {found.control for found in result.differences}
+    return [pooled for pooled in result.pooled if pooled.condition in controls][:1] or result.pooled[:1]
+
+
+def has_more(result: Findings) -> bool:
+    """Whether there are more answers than the opening has room for."""
+    return sum(len(pooled.answers) + len(pooled.system.switches) for pooled in result.pooled) > ANSWERS
+
+
+def as_sentence(answer: Answer) -> Sentence:
+    lead, *rest = re.split("(?<=[:.]) ", answer.statement, maxsplit=1)
+    return Sentence(lead, "".join(rest), answer.differs)
+
+
+def _compared(result: Findings) -> list[Sentence]:
     if not result.differences:
-        return [_law(pooled, name) for pooled in result.pooled for name in ASPECTS]
+        return []
     curves = [Sentence(f"{name}.", statement) for name, statement in dose_lines(result)]
     effects = sorted((found for found in result.differences if found.differs), key=lambda found: found.p_value or 0)
     said = curves + [
@@ -25,14 +71,15 @@ def opening(result: Findings) -> list[Sentence]:
     ]
     if len(effects) > MOST:
         said.append(Sentence(f"{counted(len(effects) - MOST, 'more difference')}.", "The table below has them.", True))
-    for name, aspect in ASPECTS.items():
-        others = [found for found in result.differences if found.law == name and not found.differs]
-        if unclear := [found for found in others if found.estimate is not None]:
+    system, unknown = result.pooled[0].system, []
+    for name, (k, population) in product(UNITS, enumerate(system.populations or [""])):
+        aspect = Label(name, k, system=system).aspect
+        others = [own for own in result.differences if (own.law, own.population) == (name, population)]
+        if unclear := [found for found in others if found.estimate is not None and not found.differs]:
             said.append(Sentence(f"No clear difference in {aspect}", _against(unclear)))
-    for name, aspect in ASPECTS.items():
-        if unknown := [found for found in result.differences if found.law == name and found.estimate is None]:
-            said.append(Sentence(f"{aspect.capitalize()} cannot be compared", _against(unknown)))
-    return said
+        if silent := [found for found in others if found.estimate is None]:
+            unknown.append(Sentence(f"{capital(aspect)} cannot be compared", _against(silent)))
+    return said + unknown
 
 
 def _against(differences: Sequence[Difference]) -> str:
@@ -47,14 +94,14 @@ def _against(differences: Sequence[Difference]) -> str:
     return f"for {whom}, against {control}{detail}."
 
 
-def _law(pooled: Pooled, name: LawName) -> Sentence:
-    law, aspect = pooled.laws[name], ASPECTS[name].capitalize()
+def _law(pooled: Pooled, label: Label, law: Law) -> Sentence:
+    aspect = capital(label.aspect)
     if not law.identified:
         return Sentence(f"{aspect} is not identified{':' if law.bound else '.'}", f"{law.bound or law.reason[:-1]}.")
     rises, falls = law.lower[-1] > law.upper[0], law.upper[-1] < law.lower[0]
     trend = "rises with density" if rises else "falls with density" if falls else "shows no clear trend with density"
     wells = f"in {replication(pooled)} at {number(pooled.u[0])} to {number(pooled.u[-1])} cells/mm²"
-    lead = "No net growth" if name == "G" and no_growth(law) else f"{aspect} {trend}"
+    lead = "No net growth" if label.kind == "G" and no_growth(law) else f"{aspect} {trend}"
     if times := [value for value in law.constants if " time at " in value.name]:
         return Sentence(lead, f"{wells}. Where the cells lived, the {constant(times[0]).replace(': ', ' is ')}.")
-    return Sentence(lead, f"{wells}. {name} {midpoint(pooled, name, ' is ')}.")
+    return Sentence(lead, f"{wells}. {'Its rate' if label.names else label} {midpoint(pooled.u, label, law, ' is ')}.")

@@ -1,6 +1,7 @@
 """What all figures share. Layouts are fixed and ticks few, since measuring text takes most of Matplotlib's time."""
 
 import io
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib as mpl
@@ -31,11 +32,19 @@ styled = mpl.rc_context(STYLE)
 
 def row(*labels: tuple[str, str], width: float = WIDTH, height: float = HEIGHT) -> tuple[Figure, list[Axes]]:
     """Panels side by side, each with its labels for x and y."""
-    figure = Figure((width, height))
-    figure.set_gid(f"{PANELS}{len(labels)}")
-    share, left, right, bottom, top = 1 / len(labels), 0.62 / width, 0.18 / width, 0.5 / height, 1 - 0.28 / height
-    places = ((k * share + left, bottom, share - left - right, top - bottom) for k in range(len(labels)))
-    panels = [figure.add_axes(place) for place in places]
+    return grid(labels, len(labels), width, height)
+
+
+def grid(
+    labels: Sequence[tuple[str, str]], columns: int, width: float = WIDTH, height: float = HEIGHT
+) -> tuple[Figure, list[Axes]]:
+    """Rows of panels, each row of this height."""
+    rows = -(-len(labels) // columns)
+    figure = Figure((width, rows * height))
+    figure.set_gid(f"{PANELS}{columns}")
+    share, left, right, bottom, top = 1 / columns, 0.62 / width, 0.18 / width, 0.5 / height, 1 - 0.28 / height
+    corners = ((k % columns * share + left, (rows - 1 - k // columns + bottom) / rows) for k in range(len(labels)))
+    panels = [figure.add_axes((x, y, share - left - right, (top - bottom) / rows)) for x, y in corners]
     for axes, (x, y) in zip(panels, labels):
         axes.set_xlabel(x)
         axes.set_title(y, loc="left")

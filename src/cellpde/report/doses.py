@@ -1,31 +1,36 @@
 """The figure of the dose series."""
 
+from itertools import cycle
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from cellpde.analysis.record import UNITS, DoseResponse, Findings, GrowthInhibition
 from cellpde.report.canvas import COLOURS, logarithmic, row, styled
+from cellpde.report.hues import hues
 from cellpde.report.names import labels
 
-TITLES = ("D over the control's", f"G less the control's ({UNITS['G']})", "growth-rate inhibition GR")
-NO_EFFECT = (1, 0, 1)
+TITLES = {"D": "D over the control's", "G": f"G less the control's ({UNITS['G']})", "GR": "growth-rate inhibition GR"}
+NO_EFFECT = {"D": 1, "G": 0, "GR": 1}
 
 
 @styled
 def dose_curves(result: Findings) -> Figure:
     """Each dose's effect with its 90% interval, and the Hill curve where there is a response."""
-    unit = result.dose_response[0].unit
-    figure, panels = row(*((f"dose ({labels([unit])[0]})" if unit else "dose", title) for title in TITLES))
-    names = [own.condition for own in result.growth_inhibition]
-    for k, (name, label, inhibition) in enumerate(zip(names, labels(names, 24), result.growth_inhibition)):
-        responses = [own for own in result.dose_response if own.condition == name]
-        colour = COLOURS[k % len(COLOURS)]
+    unit, laws = result.dose_response[0].unit, [*dict.fromkeys(own.law for own in result.dose_response), "GR"]
+    figure, panels = row(*((f"dose ({labels([unit])[0]})" if unit else "dose", TITLES[law]) for law in laws))
+    series = [(own.condition, own.population) for own in result.growth_inhibition]
+    names = labels([", ".join(filter(None, own)) for own in series], 24)
+    populations = result.pooled[0].system.populations
+    colours = [hue.ink for hue in hues(populations)] if len(series) == len(populations) else COLOURS
+    for key, label, inhibition, colour in zip(series, names, result.growth_inhibition, cycle(colours)):
+        responses = [own for own in result.dose_response if (own.condition, own.population) == key]
         for axes, found in zip(panels, responses):
             _draw(axes, found, colour)
         _draw(panels[-1], inhibition, colour)
         panels[-1].plot([], [], "o", ms=3, color=colour, label=f" {label}")
-    for axes, level in zip(panels, NO_EFFECT):
-        axes.axhline(level, color="0.8", lw=0.6, zorder=0)
+    for axes, law in zip(panels, laws):
+        axes.axhline(NO_EFFECT[law], color="0.8", lw=0.6, zorder=0)
         if axes.containers:
             logarithmic(axes, "x")
     panels[0].set_ylim(0)

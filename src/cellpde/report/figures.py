@@ -8,49 +8,46 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from cellpde.analysis.record import UNITS, Findings, Laws, Replicate
 from cellpde.binn.record import Ensemble
+from cellpde.errors import CellpdeError
+from cellpde.report import mixtures
 from cellpde.report.canvas import COLOURS, DENSITY, WIDTH, logarithmic, row, styled
+from cellpde.report.curves import POOLED, TITLES, band, kinds_of_line
 from cellpde.report.groups import Groups
-from cellpde.report.maps import maps
+from cellpde.report.hues import hues
+from cellpde.report.maps import across, maps
+from cellpde.report.names import labels
+from cellpde.report.phase import phase
 from cellpde.report.text import left_out
-from cellpde.symbolic.expressions import evaluate
 
-LAWS = [(DENSITY, f"diffusivity D ({UNITS['D']})"), (DENSITY, f"growth rate G ({UNITS['G']})")]
-POOLED = "#222222"
+LAWS = [(DENSITY, TITLES[name]) for name in UNITS]
 
 warnings.filterwarnings("ignore", "Glyph .* missing")  # text stays text in SVG, and the viewer has the glyph
 
 
 def _bands(panels: Sequence[Axes], entry: Laws, colour: Any, shade: float = 0.2) -> None:
-    """The curves and closed forms. A law that is only bounded gets its band and no line."""
     for axes, law in zip(panels, entry.laws.values()):
-        u = entry.u[::3]
-        alpha = shade / 3 if law.bound else shade
-        axes.fill_between(u, law.lower[::3], law.upper[::3], color=colour, alpha=alpha, lw=0)
-        if not law.bound:
-            axes.plot(u, law.mean[::3], color=colour, lw=1.8, zorder=3)
-            axes.plot(u, evaluate(law.expression, u), "--", color=colour, lw=1.1, zorder=3)
+        band(axes, entry.u, law, colour, shade)
 
 
 def _finish(panels: Sequence[Axes], entries: Sequence[Laws], colour: str) -> list[Line2D]:
     """Draw the truth, if it is known, and give the key to the kinds of line."""
-    key = [Line2D([], [], color=colour, lw=1.8, label="learned, with its band")]
-    key.append(Line2D([], [], color=colour, lw=1.1, ls="--", label="closed form"))
     for axes, name in zip(panels, UNITS):
         for entry in entries:
             if (truth := entry.laws[name].truth) is not None:
-                key[2:] = axes.plot(entry.u, truth, "k:", label="true (simulated)")
+                axes.plot(entry.u, truth, "k:")
         if all(entry.laws[name].bound for entry in entries):
             axes.text(0.5, 0.5, "not identified", color="0.4", ha="center", transform=axes.transAxes)
     known = [entry.D.upper.max() for entry in entries if not entry.D.bound]
     known += [entry.D.truth.max() for entry in entries if entry.D.truth is not None and known]
     panels[0].set_ylim(0, 1.1 * max(known) if known else None)
     panels[1].axhline(0, color="0.8", lw=0.6, zorder=0)
-    return key
+    return kinds_of_line(colour, any(entry.D.truth is not None for entry in entries))
 
 
 def _edges(wells: Sequence[Replicate]) -> np.ndarray:
@@ -64,6 +61,8 @@ def _edges(wells: Sequence[Replicate]) -> np.ndarray:
 @styled
 def overview(result: Findings) -> Figure:
     """Each condition's pooled laws, with its wells behind."""
+    if result.pooled[0].populations:
+        return mixtures.overview(result)
     groups, rejected = Groups(result), left_out(result)
     figure, (*panels, histogram) = groups.row(*LAWS, (DENSITY, "share of bins"))
     edges = _edges(result.replicates)
@@ -90,7 +89,7 @@ def overview(result: Findings) -> Figure:
 @styled
 def displacements(result: Findings) -> Figure:
     """The tracked cells' MSD with Fürth's curve, and the same as a diffusivity."""
-    groups = Groups(result)
+    groups = Groups(result, by_population=True)
     figure, panels = groups.row(("lag (h)", "MSD (µm²)"), ("lag (h)", f"MSD / (4 × lag) ({UNITS['D']})"))
     for wells, colour in zip(groups.wells, groups.colours):
         for found in (well.motion for well in wells if well.motion):
@@ -109,6 +108,8 @@ def displacements(result: Findings) -> Figure:
 
 @styled
 def laws(well: Replicate) -> Figure:
+    if well.populations:
+        return mixtures.laws(well)
     figure, (*panels, counts) = row(*LAWS, ("time (h)", "cells"))
     _bands(panels, well, COLOURS[0])
     for axes, law, splits in zip(panels, well.laws.values(), well.networks.laws):
@@ -132,9 +133,10 @@ def laws(well: Replicate) -> Figure:
 @styled
 def density(well: Replicate) -> Figure:
     """The mean profile across the first frame's pattern; and, if that runs along x, the density network's."""
-    data, shown = well.maps.data, well.maps.shown
-    axis = int(np.argmax([_contrast(data[..., 0]), _contrast(data[..., 0].T)]))
-    along, flat = f"{'radius' if well.radial else 'xy'[axis]} (mm)", data.shape[1] == 1
+    if well.populations:
+        return mixtures.density(well)
+    data, shown, (axis, along) = well.maps.data, well.maps.shown, across(well)
+    flat = data.shape[1] == 1
     titles = [f"{'data' if flat else 'mean over ' + 'yx'[axis]} and the fit (cells/mm²)"]
     titles += [f"{'data' if flat else 'middle row'} and the density network (cells/mm²)"] * (axis == 0)
     figure, (profile, *sections) = row(*((along, title) for title in titles), width=WIDTH / 2 * len(titles))
@@ -154,18 +156,15 @@ def density(well: Replicate) -> Figure:
     return figure
 
 
-def _contrast(frame: np.ndarray) -> float:
-    """The variance along x of the means over y."""
-    return float(np.ma.masked_invalid(frame).mean(1).var())
-
-
 @styled
 def training(networks: Ensemble, u: np.ndarray, marks: dict[str, np.ndarray]) -> Figure:
     """Each split's validation losses, marked at the given epochs, and the first split's laws as they emerge."""
-    history = networks.history
+    history, system = networks.history, networks.architecture.system
+    kinds = "DS" if system.is_cell_cycle else "DG"
     second = 2 if np.nanmax(history.validation[..., 2]) > 0 else 1  # the term that trains the laws
     titles = ("density loss (validation)", f"{('PDE', 'likelihood')[second - 1]} loss (validation)")
-    figure, panels = row(*(("epoch", title) for title in titles), *LAWS)
+    along = mixtures.TOTAL if system.populations else DENSITY
+    figure, panels = row(*(("epoch", title) for title in titles), *((along, TITLES[kind]) for kind in kinds))
     epochs = np.unique(np.geomspace(1, len(history.validation), 150).round().astype(int))
     for part, axes, losses in zip((0, 1), panels, np.moveaxis(history.validation[..., [0, second]], -1, 0)):
         axes.plot(epochs, losses[epochs - 1], color="0.6", lw=0.6)
@@ -177,17 +176,29 @@ def training(networks: Ensemble, u: np.ndarray, marks: dict[str, np.ndarray]) ->
         if epochs[-1] > 100:
             logarithmic(axes, "x")
     panels[0].legend()
-    shades = mpl.colormaps["viridis_r"](np.linspace(0, 1, len(history.law_epochs)))
-    for axes, curves in zip(panels[2:], history.laws[:, :, 0].swapaxes(0, 1)):
-        for epoch, curve, shade in zip(history.law_epochs, curves, shades):
-            label = f"epoch {epoch + 1}" if epoch in (0, history.law_epochs[-1]) else ""
-            axes.plot(np.linspace(u[0], u[-1], len(curve)), curve, color=shade, lw=0.8, label=label)
+    progress = np.linspace(0, 1, len(history.law_epochs))
+    for role, curves in zip(system.roles.values(), history.laws[:, :, 0].swapaxes(0, 1)):
+        shades = mpl.colormaps["viridis_r"](progress)
+        named = {epoch: f"epoch {epoch + 1}" for epoch in (0, history.law_epochs[-1])}
+        if system.populations:  # each in its hue, which deepens as the epochs pass
+            shades = to_rgba_array([hues(system.populations)[role.of].ink] * len(progress), 0.15 + 0.85 * progress**2)
+            named = {history.law_epochs[-1]: f" {labels(system.populations, 20)[role.of]}"}
+        for epoch, curve, shade in zip(history.law_epochs, curves, shades) if role.kind in kinds else ():
+            axes = panels[2 + kinds.index(role.kind)]
+            axes.plot(np.linspace(u[0], u[-1], len(curve)), curve, color=shade, lw=0.8, label=named.get(epoch, ""))
     if np.nanmax(history.laws[:, 0, 0]) > 100 * np.nanmin(history.laws[:, 0, 0]) > 0:
         logarithmic(panels[2], "y")
     panels[3].legend()
     return figure
 
 
+def portraits(result: Findings) -> Figure:
+    if not result.pooled[0].populations:
+        raise CellpdeError("a phase portrait needs two populations, and this result has one")
+    return phase(result)
+
+
+SHARED_FIGURES: dict[str, Callable[[Findings], Figure]] = {"laws": overview, "phase": portraits}
 WELL_FIGURES: dict[str, Callable[[Replicate], Figure]] = {
     "laws": laws,
     "maps": maps,

@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 
 from cellpde.analysis.record import Findings
 from cellpde.report.canvas import COLOURS, HEIGHT, row
+from cellpde.report.hues import hues
 from cellpde.report.names import labels
 from cellpde.report.text import left_out
 
@@ -19,9 +20,9 @@ LINE, KINDS = 0.17, 6  # inches for a line of the key, and how many are kept for
 
 
 class Groups:
-    """Each well, if they are few and of one condition; otherwise each condition."""
+    """Each well, if they are few and of one condition; otherwise each condition. Or else each population."""
 
-    def __init__(self, result: Findings) -> None:
+    def __init__(self, result: Findings, by_population: bool = False) -> None:
         self.by_well = len(result.pooled) == 1 and 1 < len(result.replicates) <= NAMED_WELLS
         if self.by_well:
             self.wells = [[well] for well in result.replicates]
@@ -32,6 +33,9 @@ class Groups:
         self.names = labels(names, 32) if len(names) <= NAMED_CONDITIONS else []
         many = mpl.colormaps["turbo"](np.linspace(0.05, 0.95, len(names))).tolist()
         self.colours: list = many if len(names) > len(COLOURS) else list(COLOURS)
+        if by_population and (populations := result.pooled[0].system.populations):
+            self.wells = [list(parts) for parts in zip(*(well.parts for well in result.replicates))]
+            self.names, self.colours = labels(populations, 32), [hue.ink for hue in hues(populations)]
 
     def row(self, *labels: tuple[str, str]) -> tuple[Figure, list[Axes]]:
         """A row with a last, empty panel that is tall enough for the key."""

@@ -2,29 +2,50 @@
 
 import re
 
-from cellpde.analysis.record import UNITS, Findings, Law, Laws, Pooled, Replicate
+from cellpde.analysis.record import Findings, Law, Laws, Pooled, Replicate
 from cellpde.report import text
+from cellpde.report.roles import Label, cited, exchanges
 from cellpde.symbolic import expressions
 
 SIGNS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
 SIGNS |= {"<": "$<$", ">": "$>$", "²": "$^2$", "[": "{[}", "∞": r"$\infty$", "µ": r"$\mu$", "μ": r"$\mu$"}
-SIGNS |= {sign: f"\\{sign}" for sign in "&%$#_{}"}
+SIGNS |= {sign: f"\\{sign}" for sign in "&%$#_{}"} | {"→": r"$\to$"}
 UNBROKEN = 24  # signs of a name that fit on any line
+PER_LINE = 3  # terms of an equation
 STRUT = r"\rule[-1.2ex]{0pt}{4ex}"  # room for powers and fractions
 
 
 def pde(result: Findings) -> str:
-    terms = r"\nabla \cdot \left(D(u) \nabla u\right) + G(u)\,u"
-    return r"\frac{\partial u}{\partial t} = " + (rf"T(t) \left[{terms}\right]" if text.lag(result) else terms)
+    """For several populations, an array with a few terms to a line."""
+    system, lagged = result.pooled[0].system, bool(text.lag(result))
+    if not system.populations:
+        terms = r"\nabla \cdot \left(D(u) \nabla u\right) + G(u)\,u"
+        return r"\frac{\partial u}{\partial t} = " + (rf"T(t) \left[{terms}\right]" if lagged else terms)
+    rows = []
+    for k in range(system.count):
+        own, name = f"u_{k + 1}", _subscript(Label("D", k, system=system))
+        parts = [rf"\Delta(d{name}\,{own})"] + [rf"+ G{name}\,{own}"] * (not system.is_cell_cycle)
+        for gain, label in exchanges(system, k):
+            parts.append(rf"{'-' if gain < 0 else '+'} {'2' * (gain > 1)}S{_subscript(label)}\,u_{label.of + 1}")
+        terms = r" \\ & & {} ".join(" ".join(parts[at : at + PER_LINE]) for at in range(0, len(parts), PER_LINE))
+        rows.append(rf"\partial {own} / \partial t & = & " + (rf"T(t)\,\big[{terms}\big]" if lagged else terms))
+    return r"\begin{array}{rcl} " + r" \\[1ex] ".join(rows) + r" \end{array}"
 
 
-def equation(name: str, law: Law) -> str:
-    return rf"{name}(u) = {law.latex} \; \mbox{{{_escaped(UNITS[name])}}}"
+def _subscript(label: Label) -> str:
+    return rf"_{{\mbox{{\scriptsize {_escaped(label.subscript)}}}}}" if label.names else ""
+
+
+def equation(label: Label, law: Law) -> str:
+    return rf"{label.letter}{_subscript(label) or '(u)'} = {law.latex} \; \mbox{{{_escaped(label.unit)}}}"
 
 
 def document(result: Findings) -> str:
     r"""For `\input`. Each condition and each well is a table of its own, so that pages can break between them."""
     about = rf"The density $u$ is in cells/mm$^2$ and $t$ in days. Intervals hold 90\%. {_escaped(text.lag(result))}"
+    if (system := result.pooled[0].system).populations:
+        names = ", ".join(f"$u_{k}$ that of {_escaped(name)}" for k, name in enumerate(system.populations, 1))
+        about = rf"The total density is $u$, with {names}, and $d(u) = \frac{{1}}{{u}} \int_0^u D$. {about}"
     entries = [*(pooled for pooled in result.pooled if len(pooled.replicates) > 1), *result.replicates]
     left_out = text.left_out(result)
     tables = [_table(entry, entry.name in left_out) for entry in entries]
@@ -35,12 +56,12 @@ def _table(entry: Laws, left_out: bool) -> str:
     scope = f"pooled over {text.replication(entry)}, " if isinstance(entry, Pooled) else "left out, " * left_out
     scope += f"{text.number(entry.u[0])} to {text.number(entry.u[-1])} cells/mm²"
     rows = [rf"\textbf{{{_escaped(entry.name)}}} ({_escaped(scope)})"]
-    for name, law in entry.laws.items():
+    for label, law in cited(entry).items():
         if law.bound:
-            rows.append(rf"{STRUT}${name}$ {_figures(f'is not identified: {law.bound}')}")
+            rows.append(rf"{STRUT}${label.letter}{_subscript(label)}$ {_figures(f'is not identified: {law.bound}')}")
         else:
-            figures = [text.midpoint(entry, name), *(text.constant(value) for value in text.constants(law))]
-            rows.append(f"{STRUT}${equation(name, law)}$" + " (not identified)" * (not law.identified))
+            figures = [text.midpoint(entry.u, label, law), *(text.constant(value) for value in text.constants(law))]
+            rows.append(f"{STRUT}${equation(label, law)}$" + " (not identified)" * (not law.identified))
             rows += [rf"\footnotesize\quad {_figures(line)}" for line in figures]
     if isinstance(entry, Replicate) and entry.lag:
         rows.append(f"{STRUT}$T(t) = {expressions.latex(entry.lag)}$")

@@ -4,13 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgb
 from matplotlib.figure import Figure
 
 from cellpde.analysis.record import Replicate
 from cellpde.io.outline.record import Outline
 from cellpde.io.well import Well
-from cellpde.report.canvas import COLOURS, PANELS, WIDTH, row, styled
+from cellpde.report.canvas import COLOURS, PANELS, WIDTH, grid, styled
+from cellpde.report.hues import hues
 from cellpde.report.names import labels
+from cellpde.report.roles import present
 
 MARGIN, GAP, LINE = 0.9, 0.06, 0.2  # inches: beside a mosaic, between frames, and for text
 COLUMNS = 6  # fewer frames than this make the mosaic narrower, and not the frames larger
@@ -38,7 +42,7 @@ class Mosaic:
         return index * (self.above + self.room[1]) + self.above
 
     def add(self, index: int, frames: np.ndarray, field: Outline, outline: Outline | None, **colours: Any) -> Any:
-        """A row of frames `[x, y, frame]` that fill the field, to scale, each with the outline."""
+        """A row of frames `[x, y, frame]`, or `[x, y, RGB, frame]`, that fill the field, to scale, each with the outline."""
         scale, image, lines = min(self.room / field.size), None, []
         (width, height), paths = scale * np.array(field.size), outline.paths() if outline else []
         for column, frame in enumerate(np.moveaxis(frames, -1, 0)):
@@ -46,7 +50,7 @@ class Mosaic:
             if not np.isnan(frame).all():
                 extent = (left, left + width, bottom, bottom - height)
                 image = self.axes.imshow(
-                    frame.T, origin="lower", extent=extent, aspect="auto", interpolation="none", **colours
+                    frame.swapaxes(0, 1), origin="lower", extent=extent, aspect="auto", interpolation="none", **colours
                 )
                 for path in paths:
                     lines += [(path - field.low) * (scale, -scale) + (left, bottom), [[np.nan, np.nan]]]
@@ -71,12 +75,12 @@ class Mosaic:
         self.axes.plot([right - scale * length, right], [y, y], "k", lw=2, solid_capstyle="butt", gid="scale-bar")
         self.axes.text(right, y - 0.05, f"{length:g} mm" if length >= 1 else f"{1e3 * length:g} µm", ha="right", size=8)
 
-    def key(self, image: Any, first: int, last: int) -> None:
+    def key(self, image: Any, first: int, last: int, label: str = "cells/mm²") -> None:
         """The colours of these rows."""
         width, height = self.figure.get_size_inches()
         top, bottom = self.top(first), self.top(last) + self.room[1]
         place = (1 - 0.93 * MARGIN / width, 1 - bottom / height, 0.09 / width, (bottom - top) / height)
-        self.figure.colorbar(image, self.figure.add_axes(place), label="cells/mm²").ax.locator_params(nbins=4)
+        self.figure.colorbar(image, self.figure.add_axes(place), label=label).ax.locator_params(nbins=4)
 
 
 @styled
@@ -85,8 +89,10 @@ def maps(well: Replicate) -> Figure:
     shown, data = well.maps.shown, well.maps.data[..., well.maps.shown]
     hours = [f"{24 * t:.3g} h" for t in well.t[shown]]
     if data.shape[1] == 1:
-        return _profiles(well, data[:, 0], hours)
+        return _profiles(well, hours)
     field = Outline.box(well.maps.origin, np.add(well.maps.origin, well.maps.size))
+    if well.populations:
+        return _in_colours(well, field, hours)
     mosaic, residual = Mosaic(4, len(shown), field.size[1] / field.size[0]), data - well.maps.fit
     mosaic.captions(0, hours)
     mosaic.scale_bar(0, field)
@@ -101,17 +107,63 @@ def maps(well: Replicate) -> Figure:
     return mosaic.figure
 
 
-def _profiles(well: Replicate, data: np.ndarray, hours: list[str]) -> Figure:
+def _in_colours(well: Replicate, field: Outline, hours: list[str]) -> Figure:
+    """Two populations are laid over each other, as in a microscope. More could not be told apart, so each has rows."""
+    kept, shown, parts = list(present(well)), well.maps.shown, well.parts
+    names, colours = labels(well.system.populations, 11), hues(well.system.populations)
+    unseen = np.isnan(well.maps.data[..., shown]).all(-1, keepdims=True)
+    layers = {
+        "data": [part.maps.data[..., shown] for part in parts],
+        "fit": [part.maps.fit for part in parts],
+        "forecast": [part.maps.forecast for part in parts],
+    }
+    tops = [np.nanquantile(data, 0.995) or np.nanmax(data) or 1 for data in layers["data"]]
+    if len(kept) <= 2:
+        rows, keys = [(name, name, kept) for name in layers], range(len(kept))
+        misses = {f"data − fit\n{names[k]}": layers["data"][k] - layers["fit"][k] for k in kept}
+    else:
+        rows = [(f"{name}\n{names[k]}", name, [k]) for k in kept for name in ("data", "fit")]
+        keys, misses = range(0, len(rows), 2), {"data − fit\nall cells": well.maps.data[..., shown] - well.maps.fit}
+    mosaic = Mosaic(len(rows) + len(misses), len(shown), field.size[1] / field.size[0])
+    mosaic.captions(0, hours)
+    mosaic.scale_bar(0, field)
+    for index, (title, name, mixed) in enumerate(rows):
+        levels = [np.where(unseen, np.nan, layers[name][k] / tops[k]).clip(0, 1)[:, :, None] for k in mixed]
+        light = np.sum([own * np.array(to_rgb(colours[k].light))[:, None] for k, own in zip(mixed, levels)], 0)
+        mosaic.add(index, light.clip(0, 1), field, well.outline)
+        mosaic.name(index, title)
+    for index, k in zip(keys, kept):
+        scale = ScalarMappable(Normalize(0, tops[k]), LinearSegmentedColormap.from_list("", ["k", colours[k].light]))
+        mosaic.key(scale, index, index, names[k] if "\n" not in names[k] else f"population {k + 1}")
+    most = np.nanquantile(np.abs(list(misses.values())), 0.995)
+    for index, (title, miss) in enumerate(misses.items(), len(rows)):
+        image = mosaic.add(index, miss, field, well.outline, cmap="RdBu_r", vmin=-most, vmax=most)
+        mosaic.name(index, title)
+    mosaic.key(image, len(rows), index)
+    return mosaic.figure
+
+
+def _profiles(well: Replicate, hours: list[str]) -> Figure:
+    """A row for each population."""
+    names = [name.replace("\n", " ") + ": " for name in labels(well.system.populations, 12)] or [""]
+    kept, along = list(present(well)) or [0], f"{'radius' if well.radial else 'x'} (mm)"
     titles = ("data, fit (line) and forecast (dashed), cells/mm²", "data − fit (cells/mm²)")
-    figure, (profiles, residuals) = row(*((f"{'radius' if well.radial else 'x'} (mm)", title) for title in titles))
+    figure, panels = grid([(along, names[k] + title) for k in kept for title in titles], 2)
     x = well.maps.centres(0)
-    for seen, fit, forecast, colour, label in zip(
-        data.T, well.maps.fit[:, 0].T, well.maps.forecast[:, 0].T, COLOURS, hours
-    ):
-        profiles.plot(x, seen, ".", x, fit, "-", x, forecast, "--", color=colour, lw=1, ms=3)
-        residuals.plot(x, seen - fit, color=colour, lw=1, label=label)
-    residuals.legend(ncols=4)
+    for own, profiles, residuals in zip((well.parts[k].maps for k in kept), panels[::2], panels[1::2]):
+        curves = (frames[:, 0].T for frames in (own.data[..., own.shown], own.fit, own.forecast))
+        for seen, fit, forecast, colour, label in zip(*curves, COLOURS, hours):
+            profiles.plot(x, seen, ".", x, fit, "-", x, forecast, "--", color=colour, lw=1, ms=3)
+            residuals.plot(x, seen - fit, color=colour, lw=1, label=label)
+    panels[1].legend(ncols=4)
     return figure
+
+
+def across(well: Replicate) -> tuple[int, str]:
+    """The axis along which the first frame varies most, with its label."""
+    frames = [np.ma.masked_invalid(part.maps.data[..., 0]) for part in well.parts]
+    axis = int(np.argmax([sum(float(frame.mean(other).var()) for frame in frames) for other in (1, 0)]))
+    return axis, f"{'radius' if well.radial else 'xy'[axis]} (mm)"
 
 
 @styled

@@ -4,9 +4,13 @@ import ast
 
 from markupsafe import Markup, escape
 
+from cellpde.physics.system import System
+from cellpde.report.roles import Label, exchanges
 from cellpde.symbolic.expressions import pretty
 
-MINUS = "<mo>−</mo>"
+MINUS, THIN = "<mo>−</mo>", '<mspace width="0.17em"></mspace>'
+SIGN = '<mo form="infix" lspace="0">{}</mo>'  # that begins a formula
+OPEN, CLOSE = '<mo stretchy="false">(</mo>', '<mo stretchy="false">)</mo>'
 
 
 def typeset(expression: str) -> Markup:
@@ -14,9 +18,37 @@ def typeset(expression: str) -> Markup:
     node, terms = ast.parse(pretty(expression).replace("^", "**").replace("·", "*"), mode="eval").body, []
     while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
         sign = "+" if isinstance(node.op, ast.Add) else "−"
-        terms.append(f'<mo form="infix" lspace="0">{sign}</mo>{_grouped(node.right)}')
+        terms.append(SIGN.format(sign) + _grouped(node.right))
         node = node.left
-    return Markup(" ".join(f'<math displaystyle="true">{term}</math>' for term in [_math(node), *terms[::-1]]))
+    return _formulas([_math(node), *terms[::-1]])
+
+
+def symbol(label: Label, letter: str = "") -> Markup:
+    """D(u), or D with the name of its population."""
+    if not label.names:
+        return Markup(f"<mi>{label.letter}</mi>{OPEN}<mi>u</mi>{CLOSE}")
+    return Markup("<msub><mi>%s</mi><mtext>%s</mtext></msub>") % (letter or label.letter, label.subscript)
+
+
+def equation_of(system: System, population: int, lagged: bool) -> Markup:
+    def times(label: Label, letter: str = "") -> str:
+        return f"{symbol(label, letter)}{THIN}{_math(ast.Name(f'u{label.of + 1}'))}"
+
+    own, walk = _math(ast.Name(f"u{population + 1}")), times(Label("D", population, system=system), "d")
+    terms = [f'<mi mathvariant="normal">Δ</mi>{OPEN}{walk}{CLOSE}']
+    for gain, label in [(1, Label("G", population, system=system))] * (not system.is_cell_cycle) + exchanges(
+        system, population
+    ):
+        terms.append(SIGN.format("−" if gain < 0 else "+") + f"<mn>2</mn>{THIN}" * (gain > 1) + times(label))
+    if lagged:
+        terms[0] = f'<mi>T</mi>{OPEN}<mi>t</mi>{CLOSE}<mo stretchy="false">[</mo>{terms[0]}'
+        terms[-1] += '<mo stretchy="false">]</mo>'
+    change = f'<mfrac><mrow><mi>∂</mi>{own}</mrow><mrow><mi>∂</mi><mi>t</mi></mrow></mfrac><mo rspace="0">=</mo>'
+    return _formulas([change, *terms])
+
+
+def _formulas(terms: list[str]) -> Markup:
+    return Markup(" ".join(f'<math displaystyle="true">{term}</math>' for term in terms))
 
 
 def _math(node: ast.expr) -> str:
@@ -25,6 +57,8 @@ def _math(node: ast.expr) -> str:
             digits, _, power = f"{number:g}".partition("e")
             times = power and f"<mo>×</mo><msup><mn>10</mn><mn>{str(int(power)).replace('-', '−')}</mn></msup>"
             return f"<mn>{digits}</mn>{times}"
+        case ast.Name("u1" | "u2" | "u3" | "u4" as name):
+            return f"<msub><mi>u</mi><mn>{name[1]}</mn></msub>"
         case ast.Name(name):
             return f"<mi>{name}</mi>"
         case ast.UnaryOp(ast.USub(), operand):
@@ -35,7 +69,7 @@ def _math(node: ast.expr) -> str:
             return _math(left) + MINUS + _grouped(right)
         case ast.BinOp(left, ast.Mult(), right):
             second = _bracketed(right) if isinstance(right, ast.UnaryOp) else _grouped(right)
-            between = "<mo>·</mo>" if second.startswith(("<mn>", "<mfrac>")) else '<mspace width="0.17em"></mspace>'
+            between = "<mo>·</mo>" if second.startswith(("<mn>", "<mfrac>")) else THIN
             return _grouped(left) + between + second
         case ast.BinOp(left, ast.Div(), right):
             return f"<mfrac><mrow>{_math(left)}</mrow><mrow>{_math(right)}</mrow></mfrac>"

@@ -6,7 +6,7 @@ from importlib.resources import files
 from cellpde.analysis.record import Findings
 from cellpde.config import flatten
 from cellpde.io.bad_frames import LEFT_OUT
-from cellpde.report.text import counted, lag, left_out, number
+from cellpde.report.text import WALK, counted, lag, left_out, legend, number, pde, tracked
 
 ENGINES = {"operon": "Operon (Burlacu et al., 2020)", "pysr": "PySR (Cranmer, 2023)"}  # by their keys in the BibTeX
 
@@ -37,10 +37,17 @@ def _data(result: Findings) -> list[str]:
     frames, hours = _span([len(well.t) for well in wells]), _span([24 * (well.t[-1] - well.t[0]) for well in wells])
     thinned = sum(any(note.startswith(LEFT_OUT) for note in well.notes) for well in wells)
     given = {None: "found from the data", "rectangle": "the whole field", "circle": "taken to be round"}
+    system = wells[0].system
+    equation = f"The equation {pde(system)[0]} for the cell density u was"
+    if system.populations:
+        equation = f"The equations {' and '.join(pde(system))}, in which {legend(system)}, {WALK}, were"
     return [
-        f"The equation u_t = ∇·(D(u)∇u) + G(u)u for the cell density u was learned from {counted(len(wells), 'well')} "
+        f"{equation} learned from {counted(len(wells), 'well')} "
         f"({frames} frames over {hours} h), each alone, with cellpde {result.provenance['cellpde']} "
         f"(seed {result.settings['seed']}), which builds on Lavery et al. (2026).",
+        "Each G was that of its population alone, plus a law of u times the density of each other population."
+        * bool(system.populations and not system.is_cell_cycle),
+        "Which switches could occur was given, and each rate S was learned as a law of u." * bool(system.switches),
         f"The region open to cells was {given.get(outline, 'given as a mask')}." * any(well.outline for well in wells),
         f"Single frames whose count did not fit their neighbours were left out of {counted(thinned, 'well')}."
         * bool(thinned),
@@ -55,7 +62,8 @@ def _learning(result: Findings) -> list[str]:
     elif result.format == 1:
         how = "D and G were splines fitted to the likelihood of the frames, beside neural networks that were trained"
     else:
-        how = "D and G were neural networks, trained on the likelihood of the frames under the equation"
+        laws = "The laws" if wells[0].populations else "D and G"
+        how = f"{laws} were neural networks, trained on the likelihood of the frames under the equation"
     choice = "the best balance of fit and size among these and the standard forms"
     return [
         f"{how}, in {counted(setting['trainer.splits'], 'random split')} with "
@@ -68,7 +76,7 @@ def _learning(result: Findings) -> list[str]:
         f"{counted(setting['symbolic.searches'], 'run')} for each law; "
         f"{choice if result.by_likelihood else 'the most frequent form'} was chosen.",
         "Where cells were tracked, Fürth's formula was fitted to their mean squared displacement."
-        * any(well.motion for well in wells),
+        * bool(tracked(result)),
     ]
 
 
@@ -81,6 +89,10 @@ def _reporting(result: Findings) -> list[str]:
         * any(len(pooled.replicates) > 1 for pooled in result.pooled),
         f"{counted(rejected, 'well')} failed the checks and {'was' if rejected == 1 else 'were'} left out of the pool."
         * bool(rejected),
+        "Populations were compared in the same surroundings, with intervals that hold 90% together in each condition "
+        "(Bonferroni)." * bool(result.pooled[0].answers),
+        "Coexistence was judged by whether a few well-mixed cells of each could grow at the other's carrying capacity."
+        * any(own.question == "outcome" for own in result.pooled[0].answers),
         "Each condition was compared with the control by the ratio of D and the difference of G at matched "
         "density, with intervals that hold 90% together (Bonferroni)." * bool(result.differences),
         "Hill curves were fitted to the doses, and GR50 and GRmax follow Hafner et al. (2016)."

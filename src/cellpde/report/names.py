@@ -1,9 +1,14 @@
-"""Users' names, fit for a figure."""
+"""Users' names, fit for a figure or a file."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 
 LINES = 3  # of a label at most
+
+
+def slug(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:60]
 
 
 def labels(names: Sequence[str], width: int = 36) -> list[str]:

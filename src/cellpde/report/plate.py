@@ -12,9 +12,11 @@ HEIGHT = 3.8  # inches
 
 
 @styled
-def heat_map(plate: Plate) -> Figure:
+def heat_map(plate: Plate, growth: bool = True) -> Figure:
     """Each well's D and G at one density. A cross is a failed well, a ring one without a figure there."""
-    titles = (f"{law} at {number(plate.density)} cells/mm² ({unit})" for law, unit in UNITS.items())
+    titles = (
+        f"{law} at {number(plate.density)} cells/mm² ({unit})" for law, unit in UNITS.items() if growth or law == "D"
+    )
     figure, panels = row(*(("", title) for title in titles), height=HEIGHT)
     for axes, law in zip(panels, UNITS):
         values = np.full((plate.rows, plate.columns), np.nan)

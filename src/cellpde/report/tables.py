@@ -8,8 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from cellpde.analysis.record import UNITS, Difference, Findings, Hypothesis, Law, Laws, Pooled
-from cellpde.report.text import left_out
+from cellpde.analysis.record import UNITS, Answer, Difference, Findings, Hypothesis, Law, Laws, Pooled
+from cellpde.report.roles import Label, labelled
+from cellpde.report.text import left_out, tracked
 
 MOTION_UNITS = {"persistence": "day", "diffusion": UNITS["D"], "variety": "", "division": "1/day", "death": "1/day"}
 
@@ -20,13 +21,22 @@ def _who(entry: Laws) -> dict[str, Any]:
 
 def _each_law(result: Findings) -> Iterator[tuple[dict[str, Any], Laws, Law]]:
     for entry in (*result.pooled, *result.replicates):
-        yield from ((_who(entry) | {"law": name}, entry, law) for name, law in entry.laws.items())
+        for label, law in labelled(entry).items():
+            population, other = [*label.names, "", ""][:2]
+            named = {"population": population, "law": label.kind, "other": other}
+            yield _who(entry) | {key: named[key] for key in (named if population else ["law"])}, entry, law
+
+
+def _table(result: Findings, rows: list[Any], columns: list[str]) -> pd.DataFrame:
+    """With a `population` column only where there are populations."""
+    table = pd.DataFrame(rows, columns=columns)
+    return table if result.pooled[0].populations else table.drop(columns="population")
 
 
 def equations(result: Findings) -> pd.DataFrame:
     return pd.DataFrame(
         who
-        | {"expression": "" if law.bound else law.expression, "unit": UNITS[who["law"]]}
+        | {"expression": "" if law.bound else law.expression, "unit": Label(who["law"]).unit}
         | law.model_dump(include={"form", "identified", "bound", "reason", "advice"})
         | {"u_low": entry.u[0], "u_high": entry.u[-1], "u_max": getattr(entry, "u_max", None)}
         for who, entry, law in _each_law(result)
@@ -61,8 +71,14 @@ def curves(result: Findings) -> pd.DataFrame:
 
 def counts(result: Findings) -> pd.DataFrame:
     parts = (
-        pd.DataFrame({"name": well.name, "t": well.t, "rate_factor": well.rate_factor} | well.counts.model_dump())
+        pd.DataFrame(
+            {"name": well.name}
+            | ({"population": population} if population else {})
+            | {"t": well.t, "rate_factor": well.rate_factor}
+            | part.counts.model_dump()
+        )
         for well in result.replicates
+        for population, part in zip(well.system.populations or [""], well.parts)
     )
     return pd.concat(parts, ignore_index=True)
 
@@ -79,7 +95,17 @@ def checks(result: Findings) -> pd.DataFrame:
 
 
 def differences(result: Findings) -> pd.DataFrame:
-    return pd.DataFrame([found.model_dump() for found in result.differences], columns=list(Difference.model_fields))
+    return _table(result, [found.model_dump() for found in result.differences], list(Difference.model_fields))
+
+
+def answers(result: Findings) -> pd.DataFrame:
+    rows = [
+        {"condition": pooled.condition} | dict(zip(("population", "other"), own.populations)) | own.model_dump()
+        for pooled in result.pooled
+        for own in pooled.answers
+    ]
+    figures = [name for name in Answer.model_fields if name != "populations"]
+    return pd.DataFrame(rows, columns=["condition", "population", "other", *figures])
 
 
 def doses(result: Findings) -> pd.DataFrame:
@@ -88,15 +114,15 @@ def doses(result: Findings) -> pd.DataFrame:
     ]
     rates = [(own, "GR", {"gr50": own.gr50, "gr_max": own.gr_max}) for own in result.growth_inhibition]
     rows = [
-        {"condition": own.condition, "law": law, "quantity": name, "dose_unit": own.unit, "statement": own.statement}
+        {"law": law, "quantity": name, "dose_unit": own.unit}
+        | own.model_dump(include={"condition", "population", "statement"})
         | (figure.model_dump() if figure else {})
         for part in (figures, rates)
         for own, law, named in part
         for name, figure in named.items()
     ]
-    return pd.DataFrame(
-        rows, columns=["condition", "law", "quantity", "value", "lower", "upper", "dose_unit", "statement"]
-    )
+    columns = ["condition", "population", "law", "quantity", "value", "lower", "upper", "dose_unit", "statement"]
+    return _table(result, rows, columns)
 
 
 def hypotheses(result: Findings) -> pd.DataFrame:
@@ -107,18 +133,17 @@ def hypotheses(result: Findings) -> pd.DataFrame:
 
 def motion(result: Findings) -> pd.DataFrame:
     rows = [
-        [well.name, well.condition, name, found.value, found.lower, found.upper, unit, well.motion.tracks]
-        for well in result.replicates
+        [well.name, well.condition, population, name, found.value, found.lower, found.upper, unit, own.tracks]
+        for well, population, own in tracked(result)
         for name, unit in MOTION_UNITS.items()
-        if well.motion and (found := getattr(well.motion, name))
+        if (found := getattr(own, name))
     ]
-    return pd.DataFrame(rows, columns=["name", "condition", "quantity", "value", "lower", "upper", "unit", "tracks"])
+    columns = ["name", "condition", "population", "quantity", "value", "lower", "upper", "unit", "tracks"]
+    return _table(result, rows, columns)
 
 
-TABLES: dict[str, Callable[[Findings], pd.DataFrame]] = {
-    table.__name__: table
-    for table in (equations, constants, candidates, curves, counts, checks, differences, doses, hypotheses, motion)
-}
+_TABLES = (equations, constants, candidates, curves, counts, checks, differences, doses, hypotheses, motion, answers)
+TABLES: dict[str, Callable[[Findings], pd.DataFrame]] = {table.__name__: table for table in _TABLES}
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

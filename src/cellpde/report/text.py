@@ -1,9 +1,11 @@
 """A result in words, for the terminal and the page."""
 
-from collections.abc import Iterator
+import numpy as np
 
-from cellpde.analysis.record import UNITS, Findings, Hypothesis, Law, Laws, Pooled, Replicate
+from cellpde.analysis.record import UNITS, Findings, Hypothesis, Law, Pooled, Replicate
 from cellpde.likelihood.tracks.record import Interval, Motion
+from cellpde.physics.system import System
+from cellpde.report.roles import Label, exchanges
 from cellpde.symbolic.expressions import pretty
 from cellpde.symbolic.record import Constant
 
@@ -15,6 +17,7 @@ RULE = (
     "A condition differs from its control when the interval excludes no effect: a ratio of 1, or a change of 0. "
     "These intervals are widened for the number of comparisons (Bonferroni), so that all of them together hold 90%."
 )
+WALK = "u is the total density, and d is the mean of D from 0 to u"
 OWN_D = (
     "A cell's own D says how far one cell wanders over times longer than its persistence. The equation's D says how "
     "fast a crowd evens out. They agree where cells ignore each other; where cells push or block each other, or move "
@@ -54,8 +57,30 @@ def no_growth(law: Law) -> bool:
     return law.identified and bool(((law.lower < 0) & (law.upper > 0)).all())
 
 
-def form(name: str, law: Law) -> str:
-    return "no net growth" if name == "G" and no_growth(law) else law.form
+def form(label: Label, law: Law) -> str:
+    if label.kind == "S" and law.form == "logistic":
+        return "linear, and zero past its root"
+    return "no net growth" if label.letter == "G" and no_growth(law) else law.form
+
+
+def capital(words: str) -> str:
+    return words[:1].upper() + words[1:]
+
+
+def legend(system: System) -> str:
+    """What u1, u2, ... are."""
+    return ", ".join(f"u{k} is {'the density ' * (k == 1)}of {name}" for k, name in enumerate(system.populations, 1))
+
+
+def pde(system: System, lagged: bool = False) -> list[str]:
+    """An equation for each population."""
+    sides = {"u": "∇·(D(u)∇u) + G(u)u"} if not system.populations else {}
+    for k, name in enumerate(system.populations):
+        own = f"u{k + 1}"
+        sides[own] = f"Δ(d[{name}]·{own})" + f" + G[{name}]·{own}" * (not system.is_cell_cycle)
+        for gain, label in exchanges(system, k):
+            sides[own] += f" {'-' if gain < 0 else '+'} {'2·' * (gain > 1)}{label}·u{label.of + 1}"
+    return [f"{u}_t = {f'T(t)·[{terms}]' if lagged else terms}" for u, terms in sides.items()]
 
 
 def replication(pooled: Pooled) -> str:
@@ -74,10 +99,14 @@ def hypothesis(found: Hypothesis) -> str:
 def dose_lines(result: Findings) -> list[tuple[str, str]]:
     """Each series' name with each of its statements."""
     return [
-        (series.condition or "Doses", statement)
+        (", ".join(filter(None, [series.condition or "Doses", series.population])), statement)
         for series in result.growth_inhibition
         for statement in (
-            *(own.statement for own in result.dose_response if own.condition == series.condition),
+            *(
+                own.statement
+                for own in result.dose_response
+                if (own.condition, own.population) == (series.condition, series.population)
+            ),
             series.statement,
         )
     ]
@@ -91,14 +120,16 @@ def lags(result: Findings) -> list[str]:
     ]
 
 
-def equation(name: str, law: Law) -> str:
-    return f"{name} is not identified: {law.bound}" if law.bound else f"{name}(u) = {law}  {UNITS[name]}"
+def equation(label: Label, law: Law) -> str:
+    if law.bound:
+        return f"{label} is not identified: {law.bound}"
+    return f"{label}{'(u)' * (not label.names)} = {law}  {label.unit}"
 
 
-def midpoint(entry: Laws, name: str, link: str = ": ") -> str:
+def midpoint(u: np.ndarray, label: Label, law: Law, link: str = ": ") -> str:
     """The curve and its band in the middle of the supported range."""
-    law, k = entry.laws[name], len(entry.u) // 2
-    return f"at {number(entry.u[k])} cells/mm²{link}{quantity(law.mean[k], law.lower[k], law.upper[k], UNITS[name])}"
+    k, mix = len(u) // 2, " in the filmed mix" * (label.kind == "G" and bool(label.names))
+    return f"at {number(u[k])} cells/mm²{mix}{link}{quantity(law.mean[k], law.lower[k], law.upper[k], label.unit)}"
 
 
 def recovery(well: Replicate) -> str:
@@ -139,11 +170,21 @@ def motion(found: Motion) -> dict[str, str]:
     }
 
 
-def motion_rows(result: Findings) -> list[tuple[Replicate, dict[str, str]]]:
-    """Each tracked well's figures, without those that no well has."""
-    rows = [(well, motion(well.motion)) for well in result.replicates if well.motion]
-    known = {name for _, figures in rows for name, value in figures.items() if value}
-    return [(well, {name: figures[name] for name in figures if name in known}) for well, figures in rows]
+def tracked(result: Findings) -> list[tuple[Replicate, str, Motion]]:
+    """The motion in each well with tracks, and of which population if there are several."""
+    return [
+        (well, population, part.motion)
+        for well in result.replicates
+        for population, part in zip(well.system.populations or [""], well.parts)
+        if part.motion
+    ]
+
+
+def motion_rows(result: Findings) -> list[tuple[Replicate, str, dict[str, str]]]:
+    """The same as figures, without those that no well has."""
+    rows = [(well, population, motion(found)) for well, population, found in tracked(result)]
+    known = {name for *_, figures in rows for name, value in figures.items() if value}
+    return [(well, own, {name: figures[name] for name in figures if name in known}) for well, own, figures in rows]
 
 
 def notes(well: Replicate) -> list[str]:
@@ -170,7 +211,7 @@ def warnings(result: Findings) -> list[str]:
     doubtful, rejected = [well for well in result.replicates if well.warnings], left_out(result)
     lines = result.notes + [f"{failure.name} failed, and is left out: {failure.reason}" for failure in result.failed]
     lines += [
-        f"Edge effect{f' on {plate.name}' * bool(plate.name)}. {words}"
+        f"Edge effect{f' on {plate.name}' * bool(plate.name)}{f' in {plate.population}' * bool(plate.population)}. {words}"
         for plate in result.plates
         for words in plate.edge_effects.values()
     ]
@@ -178,46 +219,3 @@ def warnings(result: Findings) -> list[str]:
         failing = f"{len(doubtful)} of the {len(result.replicates)} wells fail their checks"
         return [*lines, f"{failing}, and {len(rejected)} of those were left out of the pooled laws; see checks.csv."]
     return lines + [f"{well.name}: {doubt(well, result)}" for well in doubtful]
-
-
-def summary(result: Findings) -> str:
-    wells = result.replicates if len(result.replicates) <= FEW else []
-    terms = "T(t)·[∇·(D(u)∇u) + G(u)u]" if lag(result) else "∇·(D(u)∇u) + G(u)u"
-    lines = [f"u_t = {terms}, with u in cells/mm² and t in days; intervals hold 90%"]
-    lines += [lag(result), *(f"  {line}" for line in lags(result) if wells)] * bool(lag(result))
-    for well in wells:
-        lines += ["", well.name, *_laws(well)]
-        if well.motion:
-            lines.append(f"  From {well.motion.tracks:,} tracks")
-            lines += [f"      {name}: {value}" for name, value in motion(well.motion).items() if value]
-        lines += [f"  Note: {note}" for note in notes(well)]
-    for pooled in result.pooled:
-        if len(pooled.replicates) > 1 or not wells:
-            lines += ["", f"{pooled.name}, pooled over {replication(pooled)}", *_laws(pooled)]
-            lines += [] if wells else _typical_motion(result, pooled.replicates)
-        lines += [f"  {pooled.name}: {hypothesis(found)}" for found in pooled.hypotheses]
-    lines += ["", OWN_D] * any(well.motion for well in result.replicates)
-    lines += [""] * bool(result.differences)
-    lines += [f"{found.condition} against {found.control}. {found.statement}" for found in result.differences]
-    lines += [RULE] * bool(result.differences) + [""] * bool(result.dose_response)
-    lines += [f"{name}. {statement}" for name, statement in dose_lines(result)]
-    lines += [f"\nWarning: {warning}" for warning in warnings(result)]
-    return "\n".join("".join(c if c.isprintable() or c == "\n" else "?" for c in line) for line in lines)
-
-
-def _typical_motion(result: Findings, names: list[str]) -> list[str]:
-    tracked = [(well.name, well.motion) for well in result.replicates if well.motion and well.name in names]
-    if not tracked:
-        return []
-    name, found = sorted(tracked, key=lambda pair: pair[1].diffusion.value)[len(tracked) // 2]
-    figures = [f"      {label}: {value}" for label, value in motion(found).items() if value]
-    return [f"  From the tracks of {name}, the well with the median own D; motion.csv has every well", *figures]
-
-
-def _laws(entry: Laws) -> Iterator[str]:
-    for name, law in entry.laws.items():
-        yield f"  {equation(name, law)}" + (f"  ({form(name, law)})" if law.form else "")
-        if law.identified:
-            yield from (f"      {constant(value)}" for value in constants(law))
-        else:
-            yield f"      {'' if law.bound else 'Not identified. '}{law.reason} {law.advice}"

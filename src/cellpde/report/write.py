@@ -1,6 +1,5 @@
 """The files of a result's folder."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,14 +9,13 @@ from cellpde.report import latex, methods
 from cellpde.report.canvas import svg
 from cellpde.report.doses import dose_curves
 from cellpde.report.figures import WELL_FIGURES, displacements, overview
+from cellpde.report.names import slug
 from cellpde.report.page import page
+from cellpde.report.phase import pages, phase
 from cellpde.report.plate import heat_map
 from cellpde.report.tables import TABLES, write_csv
+from cellpde.report.text import tracked
 from cellpde.timing import timed
-
-
-def slug(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:60]
 
 
 def draw_well(replicate: Replicate) -> dict[str, str]:
@@ -31,11 +29,14 @@ def write_report(
 ) -> None:
     stems = [f"{number}_{slug(well.name)}" for number, well in enumerate(result.replicates, 1)]
     shared = {"laws": svg(overview(result))}
-    if any(well.motion for well in result.replicates):
+    for number, conditions in enumerate(pages(result), 1):
+        shared[f"phase_{number}"] = svg(phase(result, conditions))
+    if tracked(result):
         shared["motion"] = svg(displacements(result))
     if result.dose_response:
         shared["doses"] = svg(dose_curves(result))
-    shared |= {f"plate_{number}": svg(heat_map(plate)) for number, plate in enumerate(result.plates, 1)}
+    for number, plate in enumerate(result.plates, 1):
+        shared[f"plate_{number}"] = svg(heat_map(plate, not result.pooled[0].system.is_cell_cycle))
     files = {
         "report.html": page(result, shared, dict(zip(stems, figures))),
         "equations.tex": latex.document(result),
@@ -51,6 +52,7 @@ def write_report(
         (folder / "checkpoints").mkdir(exist_ok=True)
         (folder / f"checkpoints/{stem}.ckpt").write_bytes(checkpoint)
     for name, table in TABLES.items():
-        write_csv(table(result), folder / f"{name}.csv")
+        if name != "answers" or result.pooled[0].populations:
+            write_csv(table(result), folder / f"{name}.csv")
     write_settings(result.settings, folder / "settings.yaml")
     result.write(folder / "result.json")

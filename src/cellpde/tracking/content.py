@@ -7,9 +7,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from cellpde.analysis.record import UNITS, Findings, Laws, Replicate
+from cellpde.analysis.record import Findings, Laws, Replicate
 from cellpde.binn.record import TERMS, Ensemble
 from cellpde.report import text
+from cellpde.report.answer import answered
+from cellpde.report.names import slug
+from cellpde.report.roles import cited, labelled, leading, learned
 
 Point = tuple[str, float, int]  # a metric's name, value and step
 LEVELS = {"low": 0, "middle": 8, "high": -1}  # of the densities in a history's laws
@@ -19,7 +22,8 @@ LONGEST_TAG = 5000
 
 def is_rejected(well: Replicate) -> bool:
     """Whether its fit failed, or its check leaves it no equation."""
-    return bool(well.diagnostics.problems or (well.check.problems and well.D.bound and well.G.bound))
+    lawless = all(law.bound for law in labelled(well).values())
+    return bool(well.diagnostics.problems or (well.check.problems and lawless))
 
 
 def description(lines: Iterable[str]) -> dict[str, str]:
@@ -35,19 +39,36 @@ def reason(words: str) -> dict[str, str]:
 def equations(entries: Sequence[Laws], first: Sequence[str]) -> dict[str, str]:
     """A description that opens with the lines `first`, and tags for the table of runs."""
     lines = [
-        f"{entry.name}: {text.equation(name, law)}" + ("" if law.identified or law.bound else " (not identified)")
+        f"{entry.name}: {text.equation(label, law)}" + ("" if law.identified or law.bound else " (not identified)")
         for entry in entries
-        for name, law in entry.laws.items()
+        for label, law in cited(entry).items()
     ]
-    tags = {name: str(law) for name, law in entries[0].laws.items()} if len(entries) == 1 else {}
-    return tags | description([*first, *lines, "The density u is in cells/mm², and intervals hold 90%."])
+    tags = {label.key: str(law) for label, law in leading(entries[0]).items()} if len(entries) == 1 else {}
+    legend = [f"{text.legend(own.system)}, and u is their total." for own in entries[:1] if own.populations]
+    return tags | description([*first, *legend, *lines, "The density u is in cells/mm², and intervals hold 90%."])
 
 
 def findings(result: Findings) -> dict[str, str]:
     compared = [f"{found.condition} against {found.control}. {found.statement}" for found in result.differences]
     rejected = {well.name for well in result.replicates if is_rejected(well)}
     standing = [pooled for pooled in result.pooled if set(pooled.replicates) - rejected]
-    return equations(standing, [*compared, *text.warnings(result)])
+    answers = [
+        f"In {pooled.name}: " * (len(result.pooled) > 1) + own.statement
+        for pooled in answered(result)
+        if pooled.name in {own.name for own in standing}
+        for own in pooled.answers
+    ]
+    return equations(standing, [*answers, *compared, *text.warnings(result)])
+
+
+def constants(entry: Laws) -> dict[str, float]:
+    """Of each population's cited laws, in mm, days and cells/mm²; without those that are named for a density."""
+    return {
+        f"{label.key}/{slug(value.name)}": value.value
+        for label, law in cited(entry).items()
+        for value in text.constants(law)
+        if label.names and not law.bound and "cells/mm²" not in value.name
+    }
 
 
 def once(metrics: Mapping[str, float]) -> list[Point]:
@@ -55,19 +76,19 @@ def once(metrics: Mapping[str, float]) -> list[Point]:
 
 
 def by_density(well: Replicate) -> Iterator[Point]:
-    """D and G with the density in cells/mm² as their step, and as a metric for a chart's axis."""
+    """The laws with the density in cells/mm² as their step, and as a metric for a chart's axis."""
     steps = np.unique(np.linspace(np.ceil(well.u[0]), np.floor(well.u[-1]), CURVE_POINTS).round())
-    curves = {"density": well.u} | {f"{name}_by_density": law.mean for name, law in well.laws.items()}
+    curves = {"density": well.u} | {f"{label.key}_by_density": law.mean for label, law in labelled(well).items()}
     for name, curve in curves.items():
         yield from ((name, np.interp(u, well.u, curve), int(u)) for u in steps if well.u[0] <= u <= well.u[-1])
 
 
 def candidates(well: Replicate) -> dict[str, str]:
     files = {}
-    for name, law in well.laws.items():
+    for label, law in labelled(well).items():
         chosen = law.model_dump(include={"expression", "bound", "identified", "constants", "candidates"})
         counts = Counter(candidate.template for candidate in law.candidates)
-        files[f"equations/{name}.json"] = json.dumps(chosen | {"template_counts": counts}, indent=1)
+        files[f"equations/{label.key}.json"] = json.dumps(chosen | {"template_counts": counts}, indent=1)
     return files
 
 
@@ -81,5 +102,5 @@ def losses(networks: Ensemble, split: int) -> Iterator[Point]:
 
 def laws_by_epoch(networks: Ensemble, split: int) -> Iterator[Point]:
     for epoch, laws in zip(networks.history.law_epochs, networks.history.laws[:, :, split]):
-        for name, law in zip(UNITS, laws):
-            yield from ((f"{name}/{level}_density", law[index], epoch) for level, index in LEVELS.items())
+        for label, law in zip(learned(networks.architecture.system), laws):
+            yield from ((f"{label.key}/{level}_density", law[index], epoch) for level, index in LEVELS.items())

@@ -75,7 +75,7 @@ class Runs:
         points = once(metrics)
         files = {f"figures/{name}.svg": svg for name, svg in figures.items() if not rejected or name in WITHOUT_LAWS}
         if not rejected:
-            points += content.by_density(replicate)
+            points += [*content.by_density(replicate), *once(content.constants(replicate))]
             files |= model_files(replicate, slice(None)) | content.candidates(replicate)
         for split, (loss, spent) in enumerate(zip(replicate.validation_loss, networks.seconds)):
             own = self._create(f"{replicate.name} split {split}", run, tags | {"level": "split"}, self.params, began)
@@ -90,8 +90,11 @@ class Runs:
         for failure in result.failed:
             tags, now = {"level": "replicate"} | content.reason(failure.reason), time.time()
             self._finish(self._create(failure.name, self.root, tags, {}, now), [], {}, now, "FAILED")
-        self._conclude(content.findings(result), result.metrics)
+        constants = content.constants(result.pooled[0]) if len(result.pooled) == 1 else {}
+        self._conclude(content.findings(result), result.metrics | constants)
         self.files([folder / name for name in ("result.json", "report.html", "equations.csv", "figures/laws.svg")])
+        if result.pooled[0].populations:
+            self.files([folder / "answers.csv", folder / "constants.csv", *sorted(folder.glob("figures/phase_*.svg"))])
 
     def trials(self, trials: Iterable[Trial]) -> None:
         """Those that are not here yet."""

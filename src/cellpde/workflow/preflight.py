@@ -12,13 +12,17 @@ from cellpde.symbolic.engines import check_engine
 from cellpde.workflow.parallel import open_pool
 
 
-def preflight(wells: Sequence[Well], settings: Settings) -> None:
+def check_populations(wells: Sequence[Well], settings: Settings) -> None:
     if System.of(wells[0].populations, settings.populations).populations:
         merge = "--columns population= merges them"
         if not settings.by_likelihood:
             raise CellpdeError(f"the paper's protocol is for one population; use the default settings, or {merge}")
         if hypotheses_of(settings):
             raise CellpdeError(f"a hypothesis is a law of one population; leave it out, or {merge}")
+
+
+def preflight(wells: Sequence[Well], settings: Settings) -> None:
+    check_populations(wells, settings)
     if settings.control is not None:
         choose_control([well.condition for well in wells], settings.control)
     if not settings.compute.scheduler:

@@ -15,12 +15,13 @@ from cellpde.output import staged
 from cellpde.records import Failure
 from cellpde.report.canvas import svg
 from cellpde.report.figures import training
+from cellpde.report.names import slug
 from cellpde.report.tables import write_csv
-from cellpde.report.write import slug
 from cellpde.tracking.runs import Runs, Trial
 from cellpde.tracking.tracker import tracking
 from cellpde.workflow import steps
 from cellpde.workflow.parallel import open_pool
+from cellpde.workflow.preflight import check_populations
 
 GAIN = 0.05  # the fall in mean validation loss that earns a longer patience
 RULE = f"the shortest that the next does not better by {GAIN:.0%} in mean validation loss"
@@ -35,6 +36,7 @@ def preferred(losses: pd.Series) -> int:
 def study_patience(data: str, settings: Settings, out: Path, wanted: Sequence[str], overwrite: bool) -> str:
     patiences = sorted({settings.changed({"trainer.patience": p}).trainer.patience for p in wanted})
     wells = read_wells(data, settings.data)
+    check_populations(wells, settings)
 
     with (
         staged(out, "patience.csv", overwrite) as staging,
