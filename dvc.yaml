@@ -40,7 +40,7 @@ stages:  # a test derives the code that each one uses from its imports
       - src/cellpde/timing.py
       - src/cellpde/workflow
     params:
-      - conf/params.yaml: [preset, seed, evidence, model, loss, trainer]
+      - conf/params.yaml: [preset, seed, populations, evidence, model, loss, trainer]
     outs: [results/trained]
 
   symbolic:
@@ -71,7 +71,7 @@ stages:  # a test derives the code that each one uses from its imports
     cmd: ${stage} evaluate
     deps: [results/binned, results/trained, results/equations, requirements.lock, src/cellpde]
     params:
-      - conf/params.yaml: [preset, seed, control, data, evidence, model, loss, trainer, symbolic, hypothesis]
+      - conf/params.yaml: [preset, seed, control, data, populations, evidence, model, loss, trainer, symbolic, hypothesis]
     outs: [results/result.json, results/plots]
     metrics: [results/metrics.json]
 

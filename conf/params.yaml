@@ -15,6 +15,10 @@ data:  # how to read data/; what the files state needs no entry
   outline: null  # rectangle, circle or an image; by default it is found
   plate_map: null  # such as data/map.csv; keep it in data/, where DVC notices when it changes
 
+populations:  # where the data have several, which cells can become which
+  switch: null  # such as G1:SG2M
+  divide: null  # such as SG2M:G1
+
 evidence:
   lag: true
 model:

@@ -96,9 +96,7 @@ class Result(Findings):
     @property
     def _only_condition(self) -> Pooled:
         if names := self.pooled[0].system.populations:
-            raise CellpdeError(
-                f"{', '.join(names)} each have their own laws; take them from `.population({names[0]!r})`"
-            )
+            raise CellpdeError(f"each of {', '.join(names)} has its own laws; take `.population({names[0]!r}).D`")
         if len(self.pooled) > 1:
             raise CellpdeError("this result has several conditions; take D and G from one of `.pooled`")
         return self.pooled[0]
@@ -114,13 +112,11 @@ class Result(Findings):
         return _choose({own.name: own for own in pooled.populations}, name, "population")
 
     def table(self, name: str = "equations") -> "pd.DataFrame":
-        """One of equations, constants, candidates, curves, counts, checks, differences, doses, hypotheses, motion
-        and answers.
-        """
+        """That of a CSV file, such as equations, constants, curves, counts, differences or answers."""
         return _choose(TABLES, name, "table")(self)
 
     def figure(self, name: str = "laws", replicate: str | int | None = None) -> "Figure":
-        """The laws of all wells, or their phase portraits; or, of one replicate, its laws, maps, density or training."""
+        """The laws or the phase portraits of all wells; or one replicate's laws, maps, density or training."""
         from cellpde.report.figures import SHARED_FIGURES, WELL_FIGURES
 
         draw = _choose(SHARED_FIGURES | WELL_FIGURES, name, "figure")

@@ -19,7 +19,7 @@ from cellpde.report.maps import maps, preview
 from cellpde.report.mathml import typeset
 from cellpde.report.names import labels
 from cellpde.report.page import page as html
-from cellpde.report.write import write_report
+from cellpde.report.write import draw_well, write_report
 from cellpde.result import Result
 from cellpde.simulation.scenario import Scenario
 
@@ -101,6 +101,30 @@ def test_the_report_reads_at_both_widths(eventful, page):
     assert page.locator("#pde").text_content().count("T(t)") == 1
     assert "It was left out of the pooled law" in page.locator(".warning").first.inner_text()
     assert all(name in page.locator("#motion").text_content() for name in ("persistence", "own D", "division", "death"))
+
+
+def test_a_co_culture_reads_at_both_widths_and_in_print(co_culture, page):
+    stored = co_culture.model_dump_json().replace("green", HOSTILE).replace('"red"', f'"{"a_long_name_" * 5}"')
+    renamed = Result.model_validate_json(stored)
+    write_report(renamed, [draw_well(renamed[0])] * 2, folder := Path("out").resolve())
+    page.goto((folder / "report.html").as_uri())
+    assert " ".join(page.locator("h1 + #answer p").all_inner_texts()) == " ".join(
+        own.statement for own in renamed.pooled[0].answers
+    )
+    assert page.locator("#answer .effect").count() == sum(own.differs for own in renamed.pooled[0].answers)
+    assert page.locator("#pde p").count() == 2 and HOSTILE in page.locator("#legend").inner_text()
+    assert "add wells at" in page.locator("#laws").inner_text()
+    assert renamed.pooled[0].D.bound not in page.content() and page.locator("script").count() == 0
+    links = page.locator("a").evaluate_all("links => links.map(link => link.getAttribute('href'))")
+    assert {"answers.csv", "figures/phase_1.svg"} <= set(links) and all((folder / link).exists() for link in links)
+    page.evaluate(OPEN_ALL)
+    for width in (1200, 390):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.evaluate(SPLIT_NUMBERS) == []
+    page.emulate_media(media="print")
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) > 2
+    assert page.locator("img").evaluate_all("images => images.filter(image => image.naturalWidth).length") == 10
 
 
 def test_a_large_plate_links_most_figures(result, figures):

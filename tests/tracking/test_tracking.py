@@ -229,3 +229,25 @@ def test_a_fit_logs_to_a_server_and_its_model_loads_from_there(server, one_well,
     np.testing.assert_allclose(model.predict(pd.DataFrame({"u": well.u})).T, [well.D.mean, well.G.mean], 1e-4, 1e-6)
     assert main(["ui", f"tracking.uri={address.replace('//', '//me:secret@')}"]) == 0
     assert capsys.readouterr().out == f"Runs: {server}\n"
+
+
+def test_each_population_s_laws_and_the_answers_are_logged(co_culture, store):
+    well, folder = co_culture[0], Path("out")
+    for name in ("result.json", "report.html", "equations.csv", "answers.csv", "constants.csv", "figures/laws.svg"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).touch()
+    with tracking(Settings(), "colours", [well.data_hash], None) as tracker:
+        tracker.log(Runs.replicate, well, {})
+        tracker.log(Runs.result, co_culture, folder)
+    runs, red = by_name(), well.populations[1]
+    note = html.unescape(runs["colours"].data.tags["mlflow.note.content"])
+    assert not tracker.error and note.startswith(co_culture.pooled[0].answers[0].statement)
+    assert "D[red]" in note and well.D.bound not in note and artifact(runs["colours"], "answers.csv").exists()
+    own = runs[well.name].data
+    assert own.tags["G.2_red"] == str(red.G) and "D" not in own.tags
+    assert own.metrics["D.2_red_by_density"] == pytest.approx(red.D.mean[-1], rel=0.01)
+    assert "C.1_green.2_red/low_density" in runs[f"{well.name} split 0"].data.metrics
+    assert artifact(runs[well.name], "equations/G_alone.2_red.json").exists()
+    constants = co_culture.table("constants").query("pooled and law == 'G alone' and constant == 'rate'")
+    logged = {name: value for name, value in runs["colours"].data.metrics.items() if name.endswith("/rate")}
+    assert logged and set(logged.values()) <= set(constants["value"])

@@ -28,6 +28,7 @@ from cellpde.symbolic.together import NONE, growth_of
 RATIOS = {"1:9": 0.1, "1:1": 0.5, "9:1": 0.9}  # the seedings that tell a population's own crowding from another's
 NEAR = 0.2  # in share: a well this near one of those stands for it
 WIDEST_CROWDING = 0.3  # the half-width of an identified competition coefficient, which must tell 0.5 from 1 from 1.5
+ONE_MIX = "but only at the mix that was filmed"  # ends the bound of a G whose curve holds all the same
 BY_POPULATION = "differs by population"
 
 
@@ -78,7 +79,7 @@ def _population(judged: Judged, k: int, pair: Sequence[Verdict], mixes: Sequence
     if system.is_cell_cycle and G.identified:
         G = G.model_copy(update={"reason": "The cells multiply as they switch, so there is no other growth."})
     elif G.identified and (doubted := [each.law for each in crowding if not each.law.identified]):
-        bound = f"about {pretty(G.expression)}, but only at the mix that was filmed"
+        bound = f"about {pretty(G.expression)}, {ONE_MIX}"
         said = {"identified": False, "reason": doubted[0].reason, "advice": doubted[0].advice, "bound": bound}
         G = G.model_copy(update=said | {"form": "", "constants": G.constants[:1] * (G.constants[0].unit == "day")})
     return Population(

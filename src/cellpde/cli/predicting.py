@@ -1,6 +1,7 @@
 """The command that solves a result forward."""
 
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,8 @@ from cellpde.cli.options import add_data_options, add_overwrite, check_new, comm
 from cellpde.errors import CellpdeError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from cellpde.config import Settings
 
 
@@ -19,6 +22,7 @@ def add_commands(commands: Any) -> None:
     own.add_argument("--condition", metavar="NAME", help="use this condition's pooled laws instead")
     own.add_argument("--frame", type=int, default=-1, help="the frame to start from, counted from 0 (the last)")
     own.add_argument("--start", metavar="DATA", help="start from other data, instead of the replicate's own")
+    own.add_argument("--population", metavar="NAME", help="the population of all the cells of --start, if it has one")
     own.add_argument("--out", type=Path, metavar="FILE", help="also write the counts as CSV")
     add_data_options(own)
 
@@ -36,6 +40,10 @@ def predict(arguments: Namespace, settings: "Settings") -> None:
     result = Result.load(arguments.result)
     replicates = result.starts(arguments.replicate, arguments.condition)
     starts: list[Any] = read_wells(arguments.start, settings.data) if arguments.start else [None]
+    if arguments.population is not None:
+        if not arguments.start or starts[0].populations:
+            raise CellpdeError("--population names the cells of a --start that is not divided into populations")
+        starts = [replace(well, populations=(arguments.population,), layers=well.u[None]) for well in starts]
     if arguments.start and arguments.condition is not None:
         replicates = replicates[:1]  # all have the same laws
     if arguments.start and len(replicates) > 1:
@@ -44,8 +52,16 @@ def predict(arguments: Namespace, settings: "Settings") -> None:
     for replicate, start in ((replicate, start) for replicate in replicates for start in starts):
         prediction, name = predict(replicate, arguments.hours, arguments.frame, start), (start or replicate).name
         tables[name] = prediction.counts
-        shown = prediction.counts.set_index((24 * prediction.counts["t"]).round(2).rename("hours")).drop(columns="t")
-        print(f"{name}: cells, with their 90% band", shown.to_string(float_format="%.0f"), sep="\n")
+        print(f"{name}: cells, with their 90% band", _shown(prediction.counts), sep="\n")
         print(*(f"Warning: {note}\n" for note in prediction.notes), sep="")
     if arguments.out:
         write_csv(pd.concat(tables, names=["name"]).reset_index(0), arguments.out)
+
+
+def _shown(counts: "pd.DataFrame") -> str:
+    """By the hour, with the populations side by side."""
+    table = counts.set_index((24 * counts["t"]).round(2).rename("hours")).drop(columns="t")
+    if "population" in table:
+        names = [name if name.isprintable() else repr(name) for name in table.pop("population")]
+        table = table.set_index([names], append=True).unstack().swaplevel(axis=1)[list(dict.fromkeys(names))]
+    return table.to_string(float_format="%.0f")

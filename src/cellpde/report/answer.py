@@ -32,20 +32,24 @@ class Sentence(NamedTuple):
 def opening(result: Findings) -> list[Sentence]:
     if not result.pooled[0].populations:
         return _compared(result) or [_law(pooled, *own) for pooled in result.pooled for own in leading(pooled).items()]
-    said, several = [], len(result.pooled) > 1
+    said = _compared(result)
     for pooled in answered(result):
-        own = [as_sentence(answer) for answer in pooled.answers]
-        own += [_law(pooled, label, law) for label, law in leading(pooled).items() if label.kind == "S"]
-        said += [each._replace(lead=f"In {pooled.name}: " * several + each.lead) for each in own]
-    if len(said) > ANSWERS:
-        said = [sentence for sentence in said if sentence.effect][:ANSWERS] or said[:1]
-    more = [Sentence("More answers", "are in the table of the populations, below.")] * has_more(result)
-    return said + more + _compared(result)
+        own = about_populations(pooled)
+        if len(own) > ANSWERS:
+            own = [sentence for sentence in own if sentence.effect][:ANSWERS] or own[:1]
+        said += [Sentence(f"In {pooled.name}:", "")] * (len(result.pooled) > 1) + own
+    return said + [Sentence("More answers", "are in the table of the populations, below.")] * has_more(result)
+
+
+def about_populations(pooled: Pooled) -> list[Sentence]:
+    """Its answers, and how each rate of switching depends on the density."""
+    switching = [_law(pooled, label, law) for label, law in leading(pooled).items() if label.kind == "S"]
+    return [_sentence(answer) for answer in pooled.answers] + switching
 
 
 def answered(result: Findings) -> list[Pooled]:
     """The conditions whose answers come first: all if they are few, else the control."""
-    if sum(len(pooled.answers) for pooled in result.pooled) <= ANSWERS:
+    if not has_more(result):
         return result.pooled
     controls = {found.control for found in result.differences}
     return [pooled for pooled in result.pooled if pooled.condition in controls][:1] or result.pooled[:1]
@@ -56,7 +60,7 @@ def has_more(result: Findings) -> bool:
     return sum(len(pooled.answers) + len(pooled.system.switches) for pooled in result.pooled) > ANSWERS
 
 
-def as_sentence(answer: Answer) -> Sentence:
+def _sentence(answer: Answer) -> Sentence:
     lead, *rest = re.split("(?<=[:.]) ", answer.statement, maxsplit=1)
     return Sentence(lead, "".join(rest), answer.differs)
 

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from cellpde.analysis.record import UNITS, Law
+from cellpde.report.roles import has_curve
 from cellpde.symbolic.expressions import evaluate
 
 TITLES = {
@@ -21,11 +22,12 @@ def band(
     axes: Axes, u: np.ndarray, law: Law, colour: Any, shade: float, shares: Any = (1,), positive: bool = False
 ) -> None:
     """The curve and its closed form, for cells mixed in these `shares`. A bounded law gets its band and no line."""
-    alpha = shade / 3 if law.bound else shade
+    alpha = shade if has_curve(law) else shade / 3
     axes.fill_between(u[::3], law.lower[::3], law.upper[::3], color=colour, alpha=alpha, lw=0)
+    if has_curve(law):
+        axes.plot(u[::3], law.mean[::3], color=colour, lw=1.8, zorder=3)
     if not law.bound:
         closed = evaluate(law.expression, *((share * u)[::3] for share in shares))
-        axes.plot(u[::3], law.mean[::3], color=colour, lw=1.8, zorder=3)
         axes.plot(u[::3], closed.clip(0) if positive else closed, "--", color=colour, lw=1.1, zorder=3)
 
 

@@ -1,7 +1,7 @@
 """The figures of a result."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from itertools import cycle, product
 from typing import Any
 
@@ -23,6 +23,7 @@ from cellpde.report.hues import hues
 from cellpde.report.maps import across, maps
 from cellpde.report.names import labels
 from cellpde.report.phase import phase
+from cellpde.report.roles import present
 from cellpde.report.text import left_out
 
 LAWS = [(DENSITY, TITLES[name]) for name in UNITS]
@@ -157,8 +158,11 @@ def density(well: Replicate) -> Figure:
 
 
 @styled
-def training(networks: Ensemble, u: np.ndarray, marks: dict[str, np.ndarray]) -> Figure:
-    """Each split's validation losses, marked at the given epochs, and the first split's laws as they emerge."""
+def training(networks: Ensemble, u: np.ndarray, marks: dict[str, np.ndarray], absent: Container[int] = ()) -> Figure:
+    """Each split's validation losses, marked at the given epochs, and the first split's laws as they emerge.
+
+    The `absent` populations have no cells in the well.
+    """
     history, system = networks.history, networks.architecture.system
     kinds = "DS" if system.is_cell_cycle else "DG"
     second = 2 if np.nanmax(history.validation[..., 2]) > 0 else 1  # the term that trains the laws
@@ -178,18 +182,24 @@ def training(networks: Ensemble, u: np.ndarray, marks: dict[str, np.ndarray]) ->
     panels[0].legend()
     progress = np.linspace(0, 1, len(history.law_epochs))
     for role, curves in zip(system.roles.values(), history.laws[:, :, 0].swapaxes(0, 1)):
-        shades = mpl.colormaps["viridis_r"](progress)
+        if role.kind not in kinds or role.of in absent:
+            continue
+        axes, shades = panels[2 + kinds.index(role.kind)], mpl.colormaps["viridis_r"](progress)
         named = {epoch: f"epoch {epoch + 1}" for epoch in (0, history.law_epochs[-1])}
         if system.populations:  # each in its hue, which deepens as the epochs pass
             shades = to_rgba_array([hues(system.populations)[role.of].ink] * len(progress), 0.15 + 0.85 * progress**2)
             named = {history.law_epochs[-1]: f" {labels(system.populations, 20)[role.of]}"}
-        for epoch, curve, shade in zip(history.law_epochs, curves, shades) if role.kind in kinds else ():
-            axes = panels[2 + kinds.index(role.kind)]
+        for epoch, curve, shade in zip(history.law_epochs, curves, shades):
             axes.plot(np.linspace(u[0], u[-1], len(curve)), curve, color=shade, lw=0.8, label=named.get(epoch, ""))
     if np.nanmax(history.laws[:, 0, 0]) > 100 * np.nanmin(history.laws[:, 0, 0]) > 0:
         logarithmic(panels[2], "y")
     panels[3].legend()
     return figure
+
+
+def _training(well: Replicate) -> Figure:
+    absent = set(range(len(well.populations))) - present(well).keys()
+    return training(well.networks, well.u, {"weights kept": well.networks.kept_epochs}, absent)
 
 
 def portraits(result: Findings) -> Figure:
@@ -203,5 +213,5 @@ WELL_FIGURES: dict[str, Callable[[Replicate], Figure]] = {
     "laws": laws,
     "maps": maps,
     "density": density,
-    "training": lambda well: training(well.networks, well.u, {"weights kept": well.networks.kept_epochs}),
+    "training": _training,
 }

@@ -42,7 +42,7 @@ class Mosaic:
         return index * (self.above + self.room[1]) + self.above
 
     def add(self, index: int, frames: np.ndarray, field: Outline, outline: Outline | None, **colours: Any) -> Any:
-        """A row of frames `[x, y, frame]`, or `[x, y, RGB, frame]`, that fill the field, to scale, each with the outline."""
+        """A row of frames `[x, y, frame]` or `[x, y, RGB, frame]` of the field, to scale, each with the outline."""
         scale, image, lines = min(self.room / field.size), None, []
         (width, height), paths = scale * np.array(field.size), outline.paths() if outline else []
         for column, frame in enumerate(np.moveaxis(frames, -1, 0)):

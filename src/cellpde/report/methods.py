@@ -40,7 +40,7 @@ def _data(result: Findings) -> list[str]:
     system = wells[0].system
     equation = f"The equation {pde(system)[0]} for the cell density u was"
     if system.populations:
-        equation = f"The equations {' and '.join(pde(system))}, in which {legend(system)}, {WALK}, were"
+        equation = f"The equations {'; '.join(pde(system))}, in which {legend(system)}, {WALK}, were"
     return [
         f"{equation} learned from {counted(len(wells), 'well')} "
         f"({frames} frames over {hours} h), each alone, with cellpde {result.provenance['cellpde']} "

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from cellpde.analysis.record import Findings, Laws, Replicate
+from cellpde.analysis.record import Findings, Law, Laws, Replicate
 from cellpde.physics.system import System
 from cellpde.report.canvas import DENSITY, HEIGHT, WIDTH, grid, logarithmic, row, styled
 from cellpde.report.curves import POOLED, TITLES, band, kinds_of_line
@@ -17,7 +17,7 @@ from cellpde.report.groups import KINDS, LINE, Groups
 from cellpde.report.hues import hues
 from cellpde.report.maps import across
 from cellpde.report.names import labels
-from cellpde.report.roles import leading, present
+from cellpde.report.roles import has_curve, leading, present
 from cellpde.report.text import left_out
 
 TOTAL = DENSITY.replace("density", "total density")
@@ -30,7 +30,7 @@ def _kinds(system: System) -> list[str]:
 
 def _draw(axes: Axes, kind: str, drawn: Sequence[tuple[Laws, int, Any]], shade: float) -> None:
     """The laws of one kind, of a population in each entry and in a colour."""
-    laws = []
+    laws: list[Law] = []
     for entry, population, colour in drawn:
         own = {label: law for label, law in leading(entry).items() if label[:2] == (kind, population)}
         for label, law in own.items():
@@ -42,7 +42,7 @@ def _draw(axes: Axes, kind: str, drawn: Sequence[tuple[Laws, int, Any]], shade: 
                     entry.u[-1], law.mean[-1], f"to {labels(label.names, 14)[1]}", ha="right", va="bottom", size=8
                 )
         laws += own.values()
-    known = [law for law in laws if not law.bound]
+    known = [law for law in laws if has_curve(law)]
     if not known:
         axes.text(0.5, 0.5, "not identified" if laws else "none", color="0.4", ha="center", transform=axes.transAxes)
     sizes = [law.mean.mean() for law in known] or [1]
@@ -75,9 +75,9 @@ def overview(result: Findings) -> Figure:
     names, kinds, key = first.system.populations, _kinds(first.system), _lines(first)
     if len(result.pooled) > 1:
         short = [name.replace("\n", " ") for name in labels(names, 16)]
-        titles = [[(TOTAL, f"{name}: {TITLES[kind]}") for kind in kinds] + [("", "")] for name in short]
+        titles = [(TOTAL, f"{name}: {TITLES[kind]}") if kind else ("", "") for name in short for kind in [*kinds, ""]]
         lines = KINDS + sum(1 + name.count("\n") for name in groups.names)
-        figure, panels = grid(sum(titles, []), len(kinds) + 1, height=max(0.85 * HEIGHT, LINE * lines / len(names)))
+        figure, panels = grid(titles, len(kinds) + 1, height=max(0.85 * HEIGHT, LINE * lines / len(names)))
         for axes, (k, kind) in zip(panels, product(range(len(names)), [*kinds, ""])):
             drawn = [(pooled, k, colour) for pooled, colour in zip(result.pooled, groups.colours)]
             _draw(axes, kind, drawn, min(0.15, 1 / len(drawn))) if kind else axes.set_axis_off()

@@ -1,7 +1,7 @@
 """The phase portrait of each pair of populations: where well-mixed cells would go, and where the wells went."""
 
 from collections.abc import Callable, Sequence
-from itertools import combinations, product
+from itertools import combinations, islice, product
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -21,10 +21,9 @@ from cellpde.report.roles import leading
 
 Flow = Callable[[np.ndarray], np.ndarray]  # from a pair's densities (2, ...) to their rates of change
 DRAWN = 10  # draws of the laws whose nullclines show the doubt
-COLUMNS, SIDE = 3, 3.5  # panels in a row at most, and the height of one in inches
 PANELS = 8  # in one figure of a report at most, which with the key is a page
 ARROWS, POINTS = 13, 60  # along each axis: of the flow, and of the grid for nullclines
-BEYOND = "0.93"  # the shade of densities that were not filmed
+BEYOND = "0.93"  # the shade of densities above the supported range
 
 
 class WellMixed:
@@ -74,8 +73,9 @@ def phase(result: Findings, conditions: Sequence[Pooled] = ()) -> Figure:
     short, asked = labels(names, 22), list(product(conditions or result.pooled, combinations(range(len(names)), 2)))
     axes_labels = [(f"{short[i]} (cells/mm²)", f"{short[j]} (cells/mm²)") for _, (i, j) in asked] + [("", "")]
     axes_labels = [(x.replace("\n", " "), y.replace("\n", " ")) for x, y in axes_labels]
-    columns = min(len(axes_labels), COLUMNS)
-    figure, (*panels, key) = grid(axes_labels, columns, WIDTH * columns / COLUMNS, SIDE)
+    columns = min(len(axes_labels), 3 if len(asked) % 3 else 4)  # so that the key is not alone in a row
+    side = WIDTH / max(columns, 3)
+    figure, (*panels, key) = grid(axes_labels, columns, side * columns, side)
     titles = dict(zip((own.name for own in result.pooled), labels([own.name for own in result.pooled], 24)))
     for axes, (pooled, pair) in zip(panels, asked):
         _portrait(axes, pooled, pair, [well for well in result.replicates if well.name in pooled.replicates])
@@ -83,13 +83,18 @@ def phase(result: Findings, conditions: Sequence[Pooled] = ()) -> Figure:
             axes.text(0.97, 0.97, titles[pooled.name], ha="right", va="top", weight="bold", transform=axes.transAxes)
     handles = [Line2D([], [], color=hue.ink, lw=2, label=f" {name} is steady") for hue, name in zip(hues(names), short)]
     handles += [
-        Line2D([], [], color="0.5", lw=0.5, label=" the same, by other laws that fit"),
+        Line2D([], [], color="0.5", lw=1.5, ls="--", label=" the same, not identified"),
+        Line2D([], [], color="0.5", lw=0.5, label=" by other laws that fit"),
         Line2D([], [], color="k", marker="o", ms=8, ls="", label=" stable equilibrium"),
         Line2D([], [], color="k", marker="o", ms=8, mfc="w", ls="", label=" unstable equilibrium"),
         Line2D([], [], color="k", marker="D", ms=3, lw=1, label=" a well, to its last frame"),
     ]
     key.set_axis_off()
-    key.legend(handles=[*handles, Patch(color=BEYOND, label=" denser than was filmed")], loc="upper left")
+    key.legend(
+        handles=[*handles, Patch(color=BEYOND, label=" beyond most of the data")],
+        loc="upper left",
+        bbox_to_anchor=(-0.2, 1),
+    )
     return figure
 
 
@@ -111,13 +116,14 @@ def _portrait(axes: Axes, pooled: Pooled, pair: tuple[int, int], wells: Sequence
     axes.quiver(*coarse, *heading, color="0.65", angles="xy", pivot="mid", scale=24, width=0.004, headwidth=4)
     fine = np.array(np.meshgrid(*[top * np.linspace(1e-4, 1, POINTS)] * 2))
     draws = (flow_of(Curves(pooled.draws.u, *own, system=system), pair) for own in pooled.draws.laws.swapaxes(0, 1))
-    for flow, width, alpha in [*((next(draws), 0.5, 0.35) for _ in range(DRAWN)), (middle, 2, 1)]:
+    doubted = {label.of for label, law in leading(pooled).items() if label.kind != "D" and not law.identified}
+    for flow in [*islice(draws, DRAWN), middle]:
         for k, per_cell in zip(pair, flow(fine) / fine):
+            bold = {"linewidths": 1.5, "linestyles": "--"} if k in doubted else {"linewidths": 2}
+            style = bold if flow is middle else {"linewidths": 0.5, "alpha": 0.4}
             if per_cell.min() < 0 < per_cell.max():
-                axes.contour(
-                    *fine, per_cell, [0], colors=hues(system.populations)[k].ink, linewidths=width, alpha=alpha
-                )
-    if _is_settled(pooled, pair) and not any(law.bound for law in laws):
+                axes.contour(*fine, per_cell, [0], colors=hues(system.populations)[k].ink, **style)
+    if _is_settled(pooled, pair) and not doubted & set(pair):
         for point, stable in equilibria(middle, top).items():
             axes.plot(*point, "ko", ms=8, mfc="k" if stable else "w", clip_on=False, zorder=5, gid="equilibrium")
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cellpde.analysis.populations import ONE_MIX
 from cellpde.analysis.record import ASPECTS, UNITS, Law, Laws, Population
 from cellpde.physics.system import ONE, System
 from cellpde.report.names import slug
@@ -91,6 +92,11 @@ def cited(entry: Laws) -> dict[Label, Law]:
         for label, law in laws.items()
         if label.kind in LEADING or (not law.bound and laws[label._replace(kind="G", other=-1)].bound)
     }
+
+
+def has_curve(law: Law) -> bool:
+    """Also a G that has no equation only because other mixes of cells were not filmed."""
+    return not law.bound or law.bound.endswith(ONE_MIX)
 
 
 def present(entry: Laws) -> dict[int, Population]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cellpde.analysis.record import Findings, Laws, Pooled, Replicate
 from cellpde.likelihood.tracks.record import Motion
 from cellpde.report import text
-from cellpde.report.answer import answered
+from cellpde.report.answer import about_populations, answered
 from cellpde.report.roles import cited, leading
 
 
@@ -37,7 +37,7 @@ def _answers(result: Findings) -> Iterator[str]:
     """Those that show an effect are starred."""
     for pooled in (shown := answered(result)):
         yield from [f"In {pooled.name}:"] * (len(result.pooled) > 1)
-        yield from (f"{'*' if own.differs else ' '} {own.statement}" for own in pooled.answers)
+        yield from (f"{'*' if own.effect else ' '} {own.lead} {own.rest}".rstrip() for own in about_populations(pooled))
     yield from ["answers.csv has the other conditions."] * (len(shown) < len(result.pooled))
 
 

@@ -69,7 +69,9 @@ def capital(words: str) -> str:
 
 def legend(system: System) -> str:
     """What u1, u2, ... are."""
-    return ", ".join(f"u{k} is {'the density ' * (k == 1)}of {name}" for k, name in enumerate(system.populations, 1))
+    return ", ".join(
+        f"u{k} {'that' if k > 1 else 'is the density'} of {name}" for k, name in enumerate(system.populations, 1)
+    )
 
 
 def pde(system: System, lagged: bool = False) -> list[str]:
@@ -210,11 +212,9 @@ def warnings(result: Findings) -> list[str]:
     """What must be known before any equation is believed."""
     doubtful, rejected = [well for well in result.replicates if well.warnings], left_out(result)
     lines = result.notes + [f"{failure.name} failed, and is left out: {failure.reason}" for failure in result.failed]
-    lines += [
-        f"Edge effect{f' on {plate.name}' * bool(plate.name)}{f' in {plate.population}' * bool(plate.population)}. {words}"
-        for plate in result.plates
-        for words in plate.edge_effects.values()
-    ]
+    for plate in result.plates:
+        where = f" on {plate.name}" * bool(plate.name) + f" in {plate.population}" * bool(plate.population)
+        lines += [f"Edge effect{where}. {words}" for words in plate.edge_effects.values()]
     if len(doubtful) > FEW:
         failing = f"{len(doubtful)} of the {len(result.replicates)} wells fail their checks"
         return [*lines, f"{failing}, and {len(rejected)} of those were left out of the pooled laws; see checks.csv."]

@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from cellpde.analysis.evaluate import evaluate
 from cellpde.analysis.record import Replicate
 from cellpde.config import Settings, read_settings
@@ -71,10 +73,15 @@ def _evaluate(settings: Settings) -> None:
     result.write(RESULTS / "result.json")
     (RESULTS / "metrics.json").write_text(json.dumps(result.metrics, indent=1))
     (RESULTS / "plots").mkdir(exist_ok=True)
-    curves = result.table("curves").query("not pooled")
+    curves, counts = map(_a_line_each, (result.table("curves").query("not pooled"), result.table("counts")))
     for law in ("D", "G"):
         write_csv(curves[curves["law"] == law].iloc[::5].rename(columns={"mean": law}), RESULTS / f"plots/{law}.csv")
-    write_csv(result.table("counts"), RESULTS / "plots/counts.csv")
+    write_csv(counts, RESULTS / "plots/counts.csv")
+
+
+def _a_line_each(table: pd.DataFrame) -> pd.DataFrame:
+    """The plots draw a line for each `name`, which must not join two populations."""
+    return table.assign(name=table["name"] + ", " + table["population"]) if "population" in table else table
 
 
 def _report(settings: Settings) -> None:
