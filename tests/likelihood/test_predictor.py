@@ -7,9 +7,10 @@ from cellpde.analysis.record import rms
 from cellpde.likelihood.frames import Frames
 from cellpde.likelihood.predictor import Predictor
 from cellpde.likelihood.quadratic import Quadratic
-from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, SINGLE, Splines
+from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, SINGLE, Layout, Splines
 from cellpde.physics.solver import solve
-from cellpde.simulation.scenario import Scenario
+from cellpde.physics.system import System
+from cellpde.simulation.scenario import Population, Scenario
 
 WELL = Scenario(seeding="disc", frames=3, hours=8).simulate()
 LAWS = np.zeros(SINGLE.count)
@@ -34,6 +35,21 @@ def test_every_sensitivity_matches_central_differences_with_sensing_on(index):
     above, below = (predicted(frames, unknowns + sign * change, 0.04, 0.9)[:, 0] for sign in (1, -1))
     slope = (above - below) / (2 * change[index])
     assert rms(predicted(frames, unknowns, 0.04, 0.9)[:, 1 + index] - slope) < 0.03 * rms(slope)
+
+
+@pytest.mark.parametrize("name", ["D2", "G1", "C12", "C21", "S12"])
+def test_the_sensitivities_of_two_populations_match_too(name):
+    well = Scenario(frames=3, hours=8, size=(0.6, 0.5), populations=(Population("a"), Population("b"))).simulate()
+    frames, layout = Frames.from_cells(well, 0.045), Layout(System(well.populations, ((0, 1, 2),)))
+    unknowns = np.pad(np.concatenate([LAWS[:14], LAWS[:14], np.repeat([2e-4, -3e-4, 0.5], 7)]), (0, 8))
+    start = np.pad(frames.stacked[..., 0].reshape(2, -1, 1), ((0, 0), (0, 0), (0, layout.count)))
+    change = 0.02 * np.eye(layout.count)[index := layout.parts[name].start + 2] * unknowns
+    above, below, middle = (
+        list(Predictor(frames, Splines(layout, 1800), unknowns + sign * change, 0.04, 0.9).run(start))[-1]
+        for sign in (1, -1, 0)
+    )
+    slope = (above - below)[..., 0] / (2 * change[index])
+    assert rms(middle[..., 1 + index] - slope) < 0.03 * rms(slope)
 
 
 @given(st.integers(0, 1000), st.integers(1, 8))

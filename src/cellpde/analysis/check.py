@@ -74,10 +74,14 @@ def check_model(well: Well, estimate: Estimate, symbolic: np.ndarray) -> tuple[C
 
 
 def _count_miss(well: Well, part: Well, solved: np.ndarray) -> tuple[float, float]:
-    """The RMS share by which one population's counts are missed, and the most that is allowed."""
-    seen, chance = well.count(part.u), COUNT_CHANCE * bool(well.cells)
-    missed = (well.count(np.nan_to_num(solved)) - seen) / np.maximum(seen, FEWEST * well.count(well.u).max())
-    return rms(missed), max(COUNT_MISS, chance / np.sqrt(max(seen.min(), 1)))
+    """The RMS share by which one population's counts are missed, and the most that is allowed.
+
+    A few cells among many are judged against the geometric mean of the two counts, as the likelihood weighs them.
+    """
+    seen, everyone = well.count(part.u), well.count(well.u)
+    size = np.sqrt((seen * everyone).clip(0))
+    missed = (well.count(np.nan_to_num(solved)) - seen) / np.maximum(size, FEWEST * everyone.max())
+    return rms(missed), max(COUNT_MISS, COUNT_CHANCE * bool(well.cells) / np.sqrt(max(everyone.min(), 1)))
 
 
 def _recurring(well: Well, estimate: Estimate, fine: Frames) -> float:

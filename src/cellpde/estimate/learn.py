@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -20,13 +21,15 @@ from cellpde.likelihood.tracks.motion import motion_of
 from cellpde.likelihood.unknowns import SAMPLES
 from cellpde.physics.laws import Curves
 from cellpde.physics.solver import Diverged
+from cellpde.physics.system import System
 from cellpde.timing import timed
 
 
 def learn(well: Well, settings: Settings, patiences: Sequence[int] = ()) -> list[tuple[Estimate, bytes]]:
     """The estimate and its Lightning checkpoint, at each of `patiences` or else at the one in the settings."""
     with timed("likelihood"):
-        motions = [motion_of(part, well.outline) for part in well.parts]
+        switching = System.of(well.populations, settings.populations).switches  # which would pass for deaths
+        motions = [motion_of(replace(own, parents=None) if switching else own, well.outline) for own in well.parts]
     data = WellData(well, settings, *motions)
     likelihood, (u, _), estimates = data.likelihood, data.supported, []
     with timed("likelihood"):

@@ -1,5 +1,6 @@
 """The populations of an experiment's wells: one list of names for all, and each cell seen once in every frame."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 from itertools import permutations
@@ -15,6 +16,30 @@ PRESENT = 10  # cells of a population; so many do not all die or switch between 
 SAME_CELL = 0.2  # of the way to a cell's nearest neighbour; by chance, 4% of other cells lie this close to one
 DOUBLED, MOSTLY_DOUBLED = 0.12, 0.5  # the shares of a population so close to another's that are noted, and refused
 CHANCE = 3.0  # Poisson standard errors by which the number of such cells must exceed those shares
+RATIO = re.compile(r"(?:ratio\W*)?\(?(\d+(?:\.\d+)?) ?(?::|to|[-_/]) ?(\d+(?:\.\d+)?)\)?", re.IGNORECASE)
+AS_SEEDED = 0.15  # in share: the first frame is this near the ratio in a label, if that is the seeding's
+
+
+def without_ratios(wells: list[Well]) -> list[Well]:
+    """Conditions that differ only in the ratio at which two populations were seeded are one, since they share laws."""
+    found = [RATIO.search(well.condition) if len(well.populations) == 2 else None for well in wells]
+    labelled = [(well, match) for well, match in zip(wells, found) if match]
+    if len({match[0] for _, match in labelled}) < 2:
+        return wells
+    named = np.array([[float(match[1]), float(match[2])] for _, match in labelled]) + 1e-9
+    seen = np.array([well.census()[2:, 0] for well, _ in labelled]) + 1e-9
+    misses = [
+        np.abs(own / own.sum(1, keepdims=True) - seen / seen.sum(1, keepdims=True)) for own in (named, named[:, ::-1])
+    ]
+    if min(np.median(own) for own in misses) > AS_SEEDED or np.ptp(seen[:, 0] / seen.sum(1)) < 2 * AS_SEEDED:
+        return wells
+    remark = ("Its condition names a ratio of seeding; wells that differ only in that are fitted together.",)
+    return [
+        replace(well, condition=RATIO.sub("", well.condition, 1).strip(" ,;_-"), remarks=well.remarks + remark)
+        if match
+        else well
+        for well, match in zip(wells, found)
+    ]
 
 
 def alike(wells: list[Well], named: bool) -> list[Well]:

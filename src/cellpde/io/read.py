@@ -17,7 +17,7 @@ from cellpde.io.folder import by_well, data_files, frames_pattern, join_frames, 
 from cellpde.io.grids import well_from_npz, wells_from_densities
 from cellpde.io.images import with_counted_images
 from cellpde.io.lineage import with_lineage
-from cellpde.io.mixtures import alike
+from cellpde.io.mixtures import alike, without_ratios
 from cellpde.io.place import UNNAMED, Place
 from cellpde.io.plate_map import with_plate_map
 from cellpde.io.populations import with_populations
@@ -55,7 +55,7 @@ def read_wells(source: str | Path | pd.DataFrame, options: Data) -> list[Well]:
     if options.plate_map:
         wells = with_plate_map(wells, Path(expanduser(options.plate_map)))
     wells = [screened(well, options.outline) for well in wells]
-    return with_doses(sorted(wells, key=lambda well: natural(well.name)))
+    return with_doses(sorted(without_ratios(wells), key=lambda well: natural(well.name)))
 
 
 def _wells(table: Table, options: Data) -> list[Well]:
