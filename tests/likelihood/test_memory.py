@@ -78,3 +78,45 @@ def test_the_equations_diffusion_is_found(traits):
 )
 def test_what_breaks_the_equation_is_named(traits, words):
     assert words in " ".join(fitted(Scenario("constant", **traits))[0].departures)
+
+
+def test_cells_that_run_at_one_speed_get_their_persistence_time():
+    """Gaussian velocities alone would explain their short waves by twice the time, and a D half as large again."""
+    likelihood, (_, middle, _), truth = fitted(Scenario("constant", seeding="even", tumbling=True, **CLOSE))
+    noise = likelihood.model.filters[0].noise
+    assert noise.steadiness > 0.2 and 24 * noise.persistence == pytest.approx(1.5, rel=0.35)
+    assert middle.mean() == pytest.approx(truth.mean(), rel=0.25)
+
+
+@pytest.mark.parametrize("window", [0.0, 0.3])
+def test_the_rim_counts_only_if_it_is_a_wall(window):
+    likelihood = fitted(Scenario("constant", seeding="even", window=window))[0]
+    assert likelihood.model.filters[0].weights.counted.all() == (not window)
+
+
+def test_weak_adhesion_widens_the_band():
+    free, clinging = (fitted(Scenario("constant", seeding="even", adhesion=own))[0].model for own in (0, 5e-6))
+    assert clinging.error[0, 0] > 3 * free.error[0, 0]
+
+
+def test_living_cells_that_are_seldom_filmed_are_not_taken_for_snapshots():
+    likelihood, (_, middle, _), truth = fitted(Scenario("falling", "gompertz", "disc", frames=5, hours=48))
+    assert not likelihood.model.frames.shows_same_cells()
+    assert middle.mean() == pytest.approx(truth.mean(), rel=0.3)
+
+
+def test_a_solve_through_snapshots_starts_on_their_count():
+    likelihood = fitted(Scenario(seeding="scratch", noise="snapshots"))[0]
+    assert likelihood.model.name == "independent noise"
+    assert likelihood.ends[0].mean() == pytest.approx(likelihood.model.frames.mean[0], rel=0.005)
+
+
+def test_tracks_follow_a_cells_own_d_as_the_well_fills():
+    """With D = a + bu a cell walks with a + bu/2, however unlike the cells are."""
+    scenario = Scenario("porous", seeding="even", tracks=True, variety=0.7)
+    well = scenario.simulate()
+    course = motion_of(well).course
+    density = np.interp((course.edges[1:] + course.edges[:-1]) / 2, well.t, well.u.mean((0, 1)))
+    true = np.log(scenario.laws(density / 2)[0])
+    assert np.ptp(true) > 0.5
+    np.testing.assert_allclose(course.change - course.change.mean(), true - true.mean(), atol=0.12)

@@ -17,11 +17,11 @@ from scipy.special import exprel, softmax
 
 from cellpde.analysis.record import rms
 from cellpde.design.field import Field
-from cellpde.likelihood.filter import RIM, TRACK_ERROR
+from cellpde.likelihood.filter import TRACK_ERROR
 from cellpde.likelihood.linearise import MOST_FRAMES, RESOLUTION, SENSING, SLOWEST_PACE
 from cellpde.likelihood.priors import SENSING_SPREAD
+from cellpde.likelihood.rim import RIM, WIDEST_RIM
 from cellpde.likelihood.unknowns import SIZE, splines
-from cellpde.likelihood.weights import WIDEST_RIM
 from cellpde.physics.domain import Domain
 from cellpde.physics.laws import Curves
 from cellpde.physics.solver import plan, solve, step

@@ -16,9 +16,9 @@ CONSTANT, STRAIGHT = Shape(1e-3, 1e-3, logarithmic=True), Shape(2.5, 1e-3)
 
 
 def evidence_of(likelihood: Likelihood, seed: int) -> Evidence:
-    """Draws from the posterior. A positive law is widened as a factor, and the others as a difference."""
+    """Draws from the posterior, widened towards an overruled model's laws: by a factor if a law is positive."""
     rng, whole, early = np.random.default_rng(seed), likelihood.whole, likelihood.early
-    draws, sway = whole.shapes.draw(rng, DRAWS), DISPUTE * rng.normal(size=(DRAWS, 1))
+    draws, sway = whole.shapes.draw(rng, DRAWS), DISPUTE * np.minimum(rng.normal(size=(DRAWS, 1)), 0)
     here, there, layout, positive = whole.peak.unknowns, likelihood.disputed, likelihood.layout, whole.prior.positive
     draws += sway * (here - there) * layout.of("GC")
     draws[:, positive] *= (here[positive] / there[positive]).clip(1 / WIDEST_DISPUTE, WIDEST_DISPUTE) ** sway

@@ -14,12 +14,13 @@ from cellpde.likelihood.tracks.record import Motion
 from cellpde.likelihood.weights import Weights
 
 CELL_ERROR, GRID_ERROR = (0.04, 0.015), (0.15, 0.05)  # what the mean field costs D and G; bins hide more than points
-# The errors in D that the terms for memory leave at fronts and among growing cells, as found on the simulations for
-# tuning: for each unit of τ/(τ + interval), of variety and of pushing.
-DISTRUST = np.array([0.35, 0.3, 0.15])
+# The errors in D that the terms for memory and forces leave at fronts and among growing cells, as found on the
+# simulations for tuning: for each unit of τ/(τ + interval), of variety and of pushing. Clinging has no term, and counts
+# in full: D at long waves falls as the scatter there rises, and that is two or three times the excess that is measured.
+DISTRUST = np.array([0.35, 0.3, 0.15, 2.5])
+MADE_UP = 0.15  # the error in G for each unit of those, since growth makes up for a wrong flux
 TRACK_ERROR = 0.08  # in log d: tracks leave out the cells near an edge, and pushing this weak cannot be seen
-PUSHED = 3.0  # more for each unit of pushing, when d exceeds a cell's own D and so tracks count for little
-RIM = 0.5  # of an interval's RMS step: most cells that cross the edge of the field come from this near it
+PUSHED = 3.0  # more for each unit of pushing or clinging, when d is not a cell's own D and so tracks count for little
 
 
 class Filter:
@@ -37,8 +38,8 @@ class Filter:
         if not self.frames.of_cells:
             return GRID_ERROR
         noise, interval = self.noise, np.diff(self.frames.t).mean()
-        sizes = noise.held(interval), noise.variety, min(noise.pushing, 1)
-        return float(np.linalg.norm([CELL_ERROR[0], *DISTRUST * sizes])), CELL_ERROR[1]
+        doubt = np.linalg.norm(DISTRUST * [noise.held(interval), noise.variety, min(noise.pushing, 1), noise.clinging])
+        return float(np.hypot(CELL_ERROR[0], doubt)), float(np.hypot(CELL_ERROR[1], MADE_UP * doubt))
 
     @property
     def count(self) -> float:
@@ -78,18 +79,21 @@ class Filter:
         return state
 
     def tracked(self, lived: np.ndarray) -> Quadratic:
-        """Tracks measure the mean of d over cells and time, unless the cells push each other.
+        """Tracks measure the cells' mean d in each period of the film, unless the cells push or hold each other.
 
-        `lived` is each interval's length after any lag.
+        As the well fills, that follows d along its densities. `lived` is each interval's length after any lag.
         """
-        if not (motion := self.motion):
+        if not (motion := self.motion) or not (course := motion.course):
             return NOTHING
-        cells = self.frames.mean[1:] + self.frames.mean[:-1]
-        walking = (cells * lived) @ self.walks / (cells @ np.diff(self.frames.t))
-        error = np.linalg.norm([motion.covariance[0, 0] ** 0.5, TRACK_ERROR, PUSHED * self.frames.pushing])
-        slopes = walking[1:] / walking[0] / error
-        target = slopes @ self.unknowns + np.log(motion.diffusion.value / walking[0]) / error
-        return Quadratic(np.outer(slopes, slopes), slopes * target)
+        t, mean = self.frames.t, self.frames.mean
+        cells = np.diff(np.clip(course.edges[:, None], t[:-1], t[1:]), axis=0) * (mean[1:] + mean[:-1])
+        walking = (cells * lived / np.diff(t)) @ self.walks / cells.sum(1, keepdims=True)
+        forces = (PUSHED * (self.frames.pushing + self.noise.clinging)) ** 2
+        covariance = motion.covariance[0, 0] + TRACK_ERROR**2 + forces + np.diag(course.error**2 + forces)
+        slopes = walking[:, 1:] / walking[:, :1]
+        target = slopes @ self.unknowns + np.log(motion.diffusion.value / walking[:, 0]) + course.change
+        weighted = np.linalg.solve(covariance, slopes).T
+        return Quadratic(weighted @ slopes, weighted @ target)
 
     def adapt(self) -> None:
         fields = (self.solved, self.observed, self.filtered)
@@ -99,8 +103,7 @@ class Filter:
             scatter = Scatter(self.frames, self.noise, self.ripples, observed, forcing, self.unknowns[self.own[1]])
             self.memory = fit_memory(scatter, self.noise, self.motion)
             self.noise = self.memory.noise
-            step = np.sqrt(2 * np.mean(self.ripples.spreading[:, 1]) / self.frames.k2[0, 1])
-            self.weights.leave_out_rim(RIM * step)
+            self.weights.leave_out_rim(self.ripples.spreading)
         else:
             self.noise = refit_noise(self.frames, self.noise, self.ripples, forcing)
         self.weights.refit()

@@ -191,6 +191,10 @@ class Frames:
             e.sum() > ECHO_SCORE * e.size**0.5 or e[:, 0].sum() > FIRST_ECHO_SCORE * len(e) ** 0.5 for e in echoes
         )
 
+    def echoes(self, diffusivity: float) -> float:
+        """How many independent waves of living cells would recur in the next frame, over all the intervals: ΣF²."""
+        return float(np.exp(-2 * diffusivity * np.outer(self.k2.ravel()[1:], np.diff(self.t))).sum() * self.occupancy)
+
     def shows_same_cells(self) -> bool:
         """Whether the long waves change less from frame to frame than fresh Poisson samples would.
 

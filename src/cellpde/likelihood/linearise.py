@@ -28,6 +28,10 @@ BLIND_GUESS = 0.1  # bins² an interval: the first D where the frames show none
 MOST_FRAMES, FEWEST_FRAMES = 25, 13  # of living cells: closer frames add little on the long times that define D
 STILL_RISING = 1.4  # the apparent D grows by this as the interval doubles, if that is about 1.5 persistence times
 THINNING = 0.7  # the share of the frames that each step keeps
+ECHOES, MOSTLY = (
+    100,
+    0.5,
+)  # waves that outlast an interval, for living cells to show plainly; a share of lasting scatter
 TRAJECTORY_BINS = 25_000  # larger fields are filtered, which is cheaper
 COUNT_TOLERANCE, COUNT_SCATTER = 0.035, 0.02  # the RMS miss that calls for reconciling, and the one that it aims at
 CHANCE_TOLERANCE, CHANCE_SCATTER = 0.75, 0.3  # the same for few cells, in units of 1/√N
@@ -82,10 +86,10 @@ def linearise(
         )
         known = int((model.frames.t < well.t[well.frames_before_forecast]).sum())
         early = replace(found, blocks=model.early(known).calibrated(found.prior))
-        broken = departures(model) if isinstance(model, Kalman) and cells and same_cells else []
+        broken = departures(model) if isinstance(model, Kalman) and cells else []
         return Likelihood(model, found, early, (overruled or found).peak.unknowns, top, memory, broken, ends, well.t)
 
-    if not same_cells and grid.u[..., 0].size <= TRAJECTORY_BINS:
+    if not (same_cells or (cells and memory and _may_be_alive(cells))) and grid.u[..., 0].size <= TRAJECTORY_BINS:
         trajectory = Trajectory(grid, laws, _noises(grid))
         found = converge(trajectory, guess, prior, try_lag, memory)
         if not memory or trajectory.autocorrelation < 0:
@@ -102,6 +106,15 @@ def linearise(
         if run.misfits[-1] < REFINED * run.misfits[0]:
             return likelihood(run, free, filtered)
     return likelihood(kalman, filtered)
+
+
+def _may_be_alive(cells: Frames) -> bool:
+    """Whether the frames are too far apart to show that they are of different cells, or else hint that they are not.
+
+    The filter suits snapshots nearly as well, whereas one solve takes the lasting scatter of living cells for a slow D.
+    """
+    diffusivity, noise = first_look(cells)
+    return cells.echoes(diffusivity) < ECHOES or noise.lasting > MOSTLY
 
 
 def _noises(frames: Frames) -> dict[int, Noise]:

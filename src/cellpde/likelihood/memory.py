@@ -6,7 +6,11 @@ function
 
     F = E[exp(-m·A·w)],    w = 1 - (τ/s)(1 - exp(-s/τ))    (Fürth's formula).
 
-For long waves and long lags this is exp(-A) again, so D stays the equation's. A mode is then no longer Markov, but it
+That is for Gaussian velocities. Cells that run at a steady speed and turn suddenly empty a short wave sooner, which
+would pass for a longer τ. So a share of F, the steadiness, solves the telegraph equation τF″ + F′ + k²D·F = 0 instead;
+it has the same mean squared displacement.
+
+For long waves and long lags F is exp(-A) again, so D stays the equation's. A mode is then no longer Markov, but it
 is still Gaussian, with a covariance between frames that follows from F. Modes of like wavenumber share it, as a shell.
 """
 
@@ -24,6 +28,7 @@ NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(5)
 # Narrowing sets in over this share of the largest k², at a few cells' spacing. The log of D's factor is then at most
 # the measured `pushing`, give or take: in the limit, short waves fade at a cell's own D.
 NARROWING_SCALE = 0.3
+STEP = 0.02  # of the finite differences: in log D, and in standard deviations of the two unknowns for memory
 RIDGE = 1e-3  # of each frame's variance, added to it, which keeps a smooth mode's covariance positive definite
 
 
@@ -80,7 +85,7 @@ class Shells:
         growth[1:] = (np.log(self.ripples.transition) + self.ripples.spreading).cumsum(0)
         m, n = np.triu_indices(len(t), 1)
         lag, tau = (t[n] - t[m])[:, None], max(noise.persistence, 1e-12)
-        left = np.exp((spreading[:, m] - spreading[:, n]) * (1 + tau / lag * np.expm1(-lag / tau)))
+        left = _left(spreading[:, n] - spreading[:, m], lag / tau, noise.steadiness * (noise.persistence > 0))
         covariance = np.zeros((len(self.k2), len(t), len(t)))
         covariance[:, n, m] = covariance[:, m, n] = (
             np.tensordot(shares, variances[:, m] * left, 1) * np.exp(growth[n] - growth[m])
@@ -88,9 +93,7 @@ class Shells:
         covariance[:, range(len(t)), range(len(t))] = ((1 + RIDGE) * np.tensordot(shares, variances, 1) + passing).T
         return covariance
 
-    def correction(
-        self, noise: Noise, other: Noise, step: float, unknowns: np.ndarray, own: np.ndarray, nudge: float = 0.01
-    ) -> Correction:
+    def correction(self, noise: Noise, other: Noise, unknowns: np.ndarray, own: np.ndarray) -> Correction:
         """By Cholesky's factors: a mode is Σ ψ[n, j]·(innovation j), with memory and without.
 
         The solver already carries forward what was added at the frame before, so that comes off the difference.
@@ -107,10 +110,21 @@ class Shells:
             return extra, np.divide(*spreads).T ** 2
 
         now, variances = weights(noise)
-        others = (weights(noise, 1 + nudge), nudge), (weights(other), step), (weights(noise, further=nudge), nudge)
-        slopes = np.array([(own[0] - now) / size for own, size in others], np.float32)
+        others = weights(noise, 1 + STEP), weights(other), weights(noise, further=STEP)
+        slopes = np.array([(own[0] - now) / STEP for own in others], np.float32)
         now = (now + ridge * slopes[1]).astype(np.float32)
         return Correction(now, slopes, variances, self.index.reshape(self.frames.shape), 1 + own)
+
+
+def _left(spreading: np.ndarray, runs: np.ndarray, steadiness: float) -> np.ndarray:
+    """F for one kind of cell, from A and s/τ."""
+    gaussian = np.exp(-spreading * (1 + np.expm1(-runs) / runs))
+    if not steadiness:
+        return gaussian
+    x = runs / 2
+    y = np.sqrt(x**2 - 2 * x * spreading + 1e-12j)  # imaginary where the wave swings through zero
+    telegraph = ((1 + x / y) * np.exp(y - x) + (1 - x / y) * np.exp(-y - x)).real / 2
+    return gaussian + steadiness * (telegraph - gaussian)
 
 
 def root_of(covariance: np.ndarray) -> np.ndarray:

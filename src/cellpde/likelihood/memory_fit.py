@@ -1,31 +1,38 @@
 """Fit the noise and the memory of living cells together, as differential dynamic microscopy would, at all lags."""
 
+from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtr, ndtri, softmax
 
 from cellpde.likelihood.frames import Frames
-from cellpde.likelihood.memory import Shells, root_of
+from cellpde.likelihood.memory import STEP, Shells, root_of
 from cellpde.likelihood.noise import Noise, Ripples
 from cellpde.likelihood.tracks.record import Motion
 
-# The figures that are fitted: log D, lasting, further turnover, jitter·k²max, crowding, τ/(τ + interval), and variety.
-LOW, HIGH = np.array([[-3, 0, 0, 0, 0, 0, 0], [3, 1, 900, 10, 5, 0.95, 3]])
-LASTING, BLUR, MEMORY = np.array([1]), np.array([3, 4]), np.array([5, 6])
-VAGUE = np.array([1, 1, 30, 3, 3])  # standard deviations that only steady the search
-USUAL_PERSISTENCE, USUAL_VARIETY = 2 / 24, 1.0  # half-normal priors: hours, and a factor of e, as cell lines have
+# The figures that are fitted, and their bounds: log D, further turnover, steadiness, jitter·k²max, crowding, the
+# share of cells that are missed, τ/(τ + interval), and variety.
+LOW, HIGH = np.array([[-3, 0, 0, 0, 0, 0, 0, 0], [3, 900, 1, 10, 5, 1, 0.95, 3]])
+STEADINESS, BLUR, DOUBTFUL, HELD, MEMORY = 2, slice(3, 5), slice(5, 8), 6, slice(6, 8)
+VAGUE = np.array([1, 30, 0.5, 3, 3])  # standard deviations of the first five, which only steady the search
+# Half-normal priors on the last three: what a segmenter misses; hours, and a factor of e, as cell lines have.
+USUAL_MISSED, USUAL_PERSISTENCE, USUAL_VARIETY = 0.2, 2 / 24, 1.0
 PRESENT = 0.5  # the prior probability of each
-# The fall in deviance that earns missed detections their place, and then jitter and crowding. Missed cells can pass for
-# the fastest ones, and jitter for diffusion.
-SIGNIFICANT = (6.0, 16.0)
+TRACKED_LEAST = 0.01  # added to the standard deviations that tracks give, which may be zero
+BLURRED = 16.0  # the fall in deviance that earns jitter and crowding their place, since jitter can pass for diffusion
+RUNNING = 0.2  # with τ/(τ + interval) below this, the frames do not show how steady a cell's speed is
 POISSON_BELIEF = 30  # degrees of freedom for a scale near that of counted cells, which holds it to about 25%
-GRID, STEP = 150, 0.02  # points along each axis of the posterior; the step along its ridge
+MOST_STEPS, CONVERGED, NUDGE = 12, 0.2, 1e-4  # of Fisher scoring: the deviance left to gain, and the derivatives' step
+SHORTER_STEPS = 3.0 ** -np.arange(6)  # are tried in turn until the deviance falls
+GRID, REACH = 26, 4.0  # points along each axis of the posterior, and standard deviations either side of its peak
+LONGER_WAVES = 0.25  # of the largest k²: forces between neighbours show below this
 
 
 class Memory(NamedTuple):
     noise: Noise
-    other: Noise  # a small step away, along the ridge on which the frames cannot tell memory from a slower D
-    step: float  # that step, in standard deviations
+    other: Noise  # a STEP away, along the ridge on which the frames cannot tell these figures from another D
 
 
 class Scatter:
@@ -51,19 +58,22 @@ class Scatter:
         self.interval = float(np.diff(frames.t).mean())
 
     def noise(self, x: np.ndarray, scale: float = 1.0) -> Noise:
-        blur = {"jitter": x[3] / self.frames.k2.max(), "crowding": x[4], "pushing": self.frames.pushing}
+        _, turnover, steadiness, jitter, crowding, missed, held, variety = x
         return Noise(
-            scale, x[1], self.frames.births + x[2], persistence=self.interval * x[5] / (1 - x[5]), variety=x[6], **blur
+            scale=scale,
+            lasting=1 - missed,
+            turnover=self.frames.births + turnover,
+            jitter=jitter / self.frames.k2.max(),
+            crowding=crowding,
+            persistence=self.interval * held / (1 - held),
+            steadiness=steadiness,
+            variety=variety,
+            pushing=self.frames.pushing,
         )
 
     def figures(self, noise: Noise) -> np.ndarray:
-        held = noise.held(self.interval)
-        jitter = noise.jitter * self.frames.k2.max()
-        return np.clip(
-            [0, noise.lasting, noise.turnover - self.frames.births, jitter, noise.crowding, held, noise.variety],
-            LOW,
-            HIGH,
-        )
+        first = 0, noise.turnover - self.frames.births, noise.steadiness, noise.jitter * self.frames.k2.max()
+        return np.clip([*first, noise.crowding, 1 - noise.lasting, noise.held(self.interval), noise.variety], LOW, HIGH)
 
     def covariance(self, x: np.ndarray) -> np.ndarray:
         return self.shells.covariance(self.noise(x), np.exp(x[0]) * self.pace)
@@ -77,13 +87,19 @@ class Scatter:
         logs = -2 * np.log(np.einsum("sii->si", inverse)[:, 1:]).sum(1)
         return float(self.counts @ logs + (freedom + POISSON_BELIEF) @ np.log(scales)), inverse, white, scales
 
+    def excess(self, scales: np.ndarray) -> float:
+        """The log of the longer waves' scale over that of counted cells, less two standard errors."""
+        counts = self.counts * (self.shells.k2 < LONGER_WAVES * self.frames.k2.max()) + 1e-9
+        error = 2 * np.sqrt(2 / counts.sum() / (len(self.frames.t) - 1))
+        return max(float(np.log(np.average(scales, weights=counts) / self.frames.poisson) - error), 0)
+
     def scoring(self, x: np.ndarray, free: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """The deviance; the score Σ n·tr(M·R)/2; and Fisher's information Σ n·tr(MᵢMⱼ)/2, where M = L⁻¹·∂C·L⁻ᵀ."""
         deviance, inverse, white, scales = self.whitened(x)
         base, later = self.covariance(x), np.diag(np.arange(len(white[0])) > 0) * 1.0
         M = np.zeros((len(x), *base.shape))
         for k in np.flatnonzero(free):
-            nudge = 1e-4 if x[k] < HIGH[k] - 1e-4 else -1e-4
+            nudge = NUDGE if x[k] < HIGH[k] - NUDGE else -NUDGE
             M[k] = inverse @ (self.covariance(x + nudge * np.eye(len(x))[k]) - base) @ inverse.mT / nudge
         M[..., 0, 0] = 0
         traces, freedom = np.einsum("ksii->ks", M) * self.counts, self.counts * later.sum() + POISSON_BELIEF
@@ -93,15 +109,16 @@ class Scatter:
 
     def peak(self, x: np.ndarray, free: np.ndarray, mean: np.ndarray, spread: np.ndarray) -> "Peak":
         """Fisher scoring under a normal prior, with figures held at a bound that they press on."""
-        for _ in range(12):
+        for _ in range(MOST_STEPS):
+            free = np.where(np.arange(len(x)) == STEADINESS, x[HELD] > RUNNING, free)
             deviance, score, information = self.scoring(x, free)
             cost, pull = deviance + np.sum(((x - mean) / spread) ** 2), score - (x - mean) / spread**2
             moving = free & ~((x <= LOW) & (pull < 0)) & ~((x >= HIGH) & (pull > 0))
             move = np.zeros_like(x)
             move[moving] = np.linalg.solve((information + np.diag(spread**-2))[np.ix_(moving, moving)], pull[moving])
-            if move @ pull < 0.2:
+            if move @ pull < CONVERGED:
                 break
-            for share in 3.0 ** -np.arange(6):
+            for share in SHORTER_STEPS:
                 trial = np.clip(x + share * move, LOW, HIGH)
                 if self.whitened(trial)[0] + np.sum(((trial - mean) / spread) ** 2) < cost:
                     break
@@ -121,47 +138,54 @@ class Peak(NamedTuple):
 
 def fit_memory(scatter: Scatter, noise: Noise, motion: Motion | None) -> Memory:
     """The posterior median. Tracks, where there are any, give the prior on persistence and variety."""
-    start = scatter.figures(noise)
-    usual = USUAL_PERSISTENCE / (USUAL_PERSISTENCE + scatter.interval)
-    mean, spread = np.append(start[:3], np.zeros(4)), np.append(VAGUE, [usual, USUAL_VARIETY])
+    start, interval = scatter.figures(noise), scatter.interval
+    missed = USUAL_MISSED if scatter.frames.shows_same_cells() else 1.0  # the frames may be of different cells
+    spread = np.append(VAGUE, [missed, USUAL_PERSISTENCE / (USUAL_PERSISTENCE + interval), USUAL_VARIETY])
+    mean, present = np.zeros_like(start), np.full(len(start), PRESENT)
+    mean[:2] = start[:2]
     if motion:
-        ends = np.array([[own.lower, own.value, own.upper] for own in (motion.persistence, motion.variety)])
-        ends = np.array([ends[0] / (ends[0] + scatter.interval), np.log1p(ends[1])])
-        mean[MEMORY], spread[MEMORY] = ends[:, 1], (ends[:, 2] - ends[:, 0]) / 3.29 + 0.01
-    plain, free = start.copy(), np.ones(len(start), bool)
-    plain[LASTING], plain[BLUR], free[LASTING], free[BLUR] = 1, 0, False, False
-    peak = scatter.peak(plain, free, mean, spread)
-    for extra, needed in zip((LASTING, BLUR), SIGNIFICANT):
-        more, x = free.copy(), peak.x.copy()
-        more[LASTING], more[extra], x[extra] = True, True, start[extra]
-        if (other := scatter.peak(x, more, mean, spread)).cost < peak.cost - needed:
-            free, peak = more, other
-    draws, weights = _posterior(peak, mean, spread, 1.0 if motion else PRESENT)
-    middle = np.quantile(draws[:, MEMORY], 0.5, 0, weights=weights, method="inverted_cdf")
-    x = draws[np.abs(draws[:, MEMORY] - middle).sum(1).argmin()]
+        tau, cv2 = (np.array([own.lower, own.value, own.upper]) for own in (motion.persistence, motion.variety))
+        lower, mean[MEMORY], upper = np.transpose([tau / (tau + interval), np.log1p(cv2)])
+        spread[MEMORY], present[MEMORY] = (upper - lower) / (2 * ndtri(0.95)) + TRACKED_LEAST, 1
+    sharp, free = start.copy(), np.ones(len(start), bool)
+    sharp[BLUR], free[BLUR] = 0, False
+    peak = scatter.peak(sharp, free, mean, spread)
+    blurred = peak.x.copy()
+    blurred[BLUR], free[BLUR] = start[BLUR], True
+    if (other := scatter.peak(blurred, free, mean, spread)).cost < peak.cost - BLURRED:
+        peak = other
+
+    draws, weights = _posterior(peak, mean, spread, present)
+    middle = np.quantile(draws[:, DOUBTFUL], 0.5, 0, weights=weights, method="inverted_cdf")
+    x = draws[np.abs(draws[:, DOUBTFUL] - middle).sum(1).argmin()]
     ridge = (weights * (draws - x)[:, 0]) @ (draws - x)
-    ridge /= np.sqrt(ridge[0]) + 1e-12
-    step = -STEP if ((x + STEP * ridge)[MEMORY] < 0).all() else STEP
-    x, other = (np.clip(own, LOW, HIGH) for own in (x, x + step * ridge))
-    scale = np.average(scatter.whitened(x)[3], weights=scatter.counts + 1e-9)
-    return Memory(scatter.noise(x, scale), scatter.noise(other, scale), step)
+    step = STEP * ridge / (np.sqrt(ridge[0]) + 1e-12)
+    x = np.clip(x, LOW - np.minimum(step, 0), HIGH - np.maximum(step, 0))
+    scales = scatter.whitened(x)[3]
+    scale = np.average(scales, weights=scatter.counts + 1e-9)
+    noise = replace(scatter.noise(x, scale), clinging=scatter.excess(scales))
+    return Memory(noise, scatter.noise(np.clip(x + step, LOW, HIGH), scale))
 
 
-def _posterior(peak: Peak, mean: np.ndarray, spread: np.ndarray, present: float) -> tuple[np.ndarray, np.ndarray]:
-    """A grid of persistence and variety, with the other figures at their best, and its weights.
+def _posterior(peak: Peak, mean: np.ndarray, spread: np.ndarray, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A grid of the doubtful figures, with the others at their best, and its weights.
 
-    The likelihood is the quadratic at the peak. Each of the two is zero, or else `present` with a normal prior.
+    The likelihood is the quadratic at the peak. Each doubtful figure is zero, or else `present` with a normal prior.
     """
-    axes = [np.linspace(max(mean[k] - 4 * spread[k], 0), min(mean[k] + 4 * spread[k], HIGH[k]), GRID) for k in MEMORY]
-    masses = [np.exp(-(((axis - mean[k]) / spread[k]) ** 2) / 2) for axis, k in zip(axes, MEMORY)]
-    masses = [present * own / own.sum() + (1 - present) * np.eye(GRID)[0] for own in masses]
-    rest = peak.moving.copy()
-    rest[0], rest[MEMORY] = True, False
+    doubtful, rest = np.arange(len(mean))[DOUBTFUL], peak.moving.copy()
+    rest[0], rest[DOUBTFUL] = True, False
     precision = peak.information + np.diag(rest * spread**-2)
     pull = peak.score - rest * (peak.x - mean) / spread**2
-    change = np.zeros((GRID**2, len(mean)))
-    change[:, MEMORY] = np.stack(np.meshgrid(*axes, indexing="ij"), -1).reshape(-1, 2) - peak.x[MEMORY]
+    varied = np.append(doubtful, np.flatnonzero(rest))
+    errors = np.diag(np.linalg.inv((peak.information + np.diag(spread**-2))[np.ix_(varied, varied)])) ** 0.5
+    axes, masses = [], []
+    for k, error in zip(doubtful, errors):
+        edges = np.linspace(max(peak.x[k] - REACH * error, 0), min(peak.x[k] + REACH * error, HIGH[k]), GRID)
+        slab = np.diff(ndtr((edges - mean[k]) / spread[k])) / ndtr(mean[k] / spread[k])
+        axes.append(np.append(0, (edges[1:] + edges[:-1]) / 2))
+        masses.append(np.append(1 - present[k], present[k] * slab) + 1e-300)
+    change = np.zeros((GRID ** len(axes), len(mean)))
+    change[:, DOUBTFUL] = np.stack(np.meshgrid(*axes, indexing="ij"), -1).reshape(len(change), -1) - peak.x[DOUBTFUL]
     change[:, rest] = (pull - change @ precision)[:, rest] @ np.linalg.inv(precision[np.ix_(rest, rest)])
     cost = ((change @ precision - 2 * pull) * change).sum(1)
-    weights = np.outer(*masses).ravel() * np.exp((cost.min() - cost) / 2)
-    return peak.x + change, weights / weights.sum()
+    return peak.x + change, softmax(reduce(np.add.outer, np.log(masses)).ravel() - cost / 2)

@@ -92,10 +92,12 @@ class Noise:
     jitter: float = 0.0  # the variance of errors in position, mm²
     crowding: float = 0.0  # how fast the lasting share falls as the well fills: packed cells jostle, and are miscounted
     persistence: float = 0.0  # days for which a cell keeps its heading
+    steadiness: float = 0.0  # 0 where velocities are Gaussian; about a half where cells run at one speed
     variety: float = 0.0  # the variance of log D among cells
     pushing: float = (
         0.0  # the log of d over a cell's own D, in the fullest frame; pushing cells are more even than chance
     )
+    clinging: float = 0.0  # the log of the scatter over what the rest explains; cells that adhere are less even
 
     def held(self, interval: float) -> float:
         """τ/(τ + interval): about the share of an interval's spreading that persistence holds back."""

@@ -4,7 +4,7 @@ The derivatives are finite differences: the solver takes a batch whose first mem
 whose others each have one of them nudged. A new term or unknown therefore needs no derivative of its own.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
@@ -34,6 +34,7 @@ class Predictor:
         """
         (layout, top), self.frames, self.lasting = laws, frames, lasting
         self.walking = np.ones((layout.system.count, 1))  # the cells' mean d in the last interval, with its derivatives
+        self.structure = np.exp(-frames.pushing * (frames.mean[1:] + frames.mean[:-1]) / (2 * frames.mean.max()))
         sizes = np.ones(layout.count + extra)
         sizes[layout.laws] = layout.sizes(unknowns, 1 / np.ptp(frames.t), top)
         members = unknowns + np.eye(1 + len(sizes), layout.count, -1) * NUDGE * sizes[: layout.count]
@@ -47,14 +48,15 @@ class Predictor:
         return accumulate(range(len(self.intervals)), self.advance, initial=start.astype(np.float32))
 
     def advance(self, state: np.ndarray, interval: int) -> np.ndarray:
-        duration, first = self.intervals[interval], state[..., :1]
+        duration, structure, first = self.intervals[interval], self.structure[interval], state[..., :1]
         batch = np.dstack([first, first + state[..., 1:] * self.nudges])
         steps, stiffness = plan(self.terms, self.domain, duration[0])
         if sensing := self.domain.radii[0]:
-            walking = self._walking(batch)
+            walking = self._walking(batch, structure)
             self.walking = np.hstack([walking[:, :1], (walking[:, 1:] - walking[:, :1]) / self.nudges])
         for k in range(steps):
-            terms = self._as_sensed(self.terms, walking * duration * (k + 0.5) / steps) if sensing else self.terms
+            elapsed = duration * (k + 0.5) / steps
+            terms = self._as_sensed(self.terms, walking * elapsed, structure) if sensing else self.terms
             batch = step(terms, self.domain, batch, duration / steps, stiffness)
         batch[..., 1:] -= batch[..., :1]
         batch[..., 1:] /= self.nudges
@@ -76,23 +78,27 @@ class Predictor:
         shares = (sensed / total) @ own / own.sum()
         return np.outer(shares, np.interp((np.arange(KINDS) + 0.5) / KINDS * own.sum(), np.cumsum(own), total))
 
-    def _walking(self, batch: np.ndarray) -> np.ndarray:
+    def _walking(self, batch: np.ndarray, structure: float) -> np.ndarray:
         """(populations, members): the walking coefficient d, averaged over the cells."""
         sensed, cells = self.domain.sense(batch.sum(0)), np.maximum(batch, 0) + 1e-9
-        fluxes = self._as_sensed([term for term in self.terms if isinstance(term, Flux)], np.zeros(len(batch)))
-        return np.array([(term.law(sensed) * cells[term.of]).sum(0) for term in fluxes]) / cells.sum(1)
+        fluxes = [term for term in self.terms if isinstance(term, Flux)]
+        as_sensed = self._as_sensed(fluxes, np.zeros(len(batch)), structure)
+        return np.array([(term.law(sensed) * cells[term.of]).sum(0) for term in as_sensed]) / cells.sum(1)
 
-    def _as_sensed(self, terms: list[Term], spreads: np.ndarray) -> list[Term]:
+    def _as_sensed(self, terms: Sequence[Term], spreads: np.ndarray, structure: float) -> list[Term]:
         """The laws as functions of the mean field's ū, once each population has walked its d·t in `spreads`.
 
         A cell does not sense itself, so its own share λ²/2π(R² + 4dt) comes off ū. Nor are its neighbours' places
         known any longer: ū has the variance ū·(1/R² - λ²/(R² + 2dt))/4π. Each law is averaged over two positive
         points, ū(1 + r) and ū/(1 + r), with that mean and variance. R is the radius, and λ the lasting share.
+
+        Cells that push keep their distance, which shrinks the share and the variance by the `structure` factor.
         """
         levels, R2, known = self.terms[0].law.levels, self.domain.radii**2, self.lasting**2
-        u = np.maximum([levels[:, None] - known / (2 * np.pi * (R2 + 4 * spread)) for spread in spreads], 0)
+        own = [structure * known / (2 * np.pi * (R2 + 4 * spread)) for spread in spreads]
+        u = np.maximum([levels[:, None] - share for share in own], 0)
         relative = np.array([1 / R2 - known / (R2 + 2 * spread) for spread in spreads])[:, None]
-        relative = relative / (4 * np.pi) / np.maximum(u, 1e-9 * levels[1])
+        relative = structure * relative / (4 * np.pi) / np.maximum(u, 1e-9 * levels[1])
         r = (relative + np.sqrt(relative**2 + 4 * relative)) / 2
 
         def averaged(law: Table, u: np.ndarray, r: np.ndarray) -> Table:

@@ -1,9 +1,12 @@
 """The microscope's stage does not return exactly to its place. Left alone, its shifts would pass for diffusion."""
 
+from functools import cache
+
 import numpy as np
 from scipy.fft import irfft, rfft
 from scipy.special import chdtri
 
+NUDGE = 0.1  # bins
 FALSE_ALARM = 1e-3  # the chance of finding shifts where there are none
 
 
@@ -17,9 +20,15 @@ def shifted(field: np.ndarray, shift: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(field)
 
 
-def response_to_shift(field: np.ndarray, nudge: float = 0.1) -> np.ndarray:
+def response_to_shift(field: np.ndarray) -> np.ndarray:
     """(nx, ny, 2): the derivative of `shifted` in each axis."""
-    return np.stack([shifted(field, by) - shifted(field, -by) for by in nudge * np.eye(2)], -1) / (2 * nudge)
+    return np.dstack([_derivative(field.shape[0]) @ field, field @ _derivative(field.shape[1]).T])
+
+
+@cache
+def _derivative(bins: int) -> np.ndarray:
+    forwards, backwards = (shifted(np.eye(bins, dtype=np.float32), np.array([by])) for by in (NUDGE, -NUDGE))
+    return (forwards - backwards) / (2 * NUDGE)
 
 
 def leftover(blocks: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -2,6 +2,7 @@
 
 The first frame is softplus(z), which keeps bare ground bare. The long waves of z are unknowns with a Gaussian prior
 whose spectrum is learned by EM; they are integrated out, so that not knowing the start widens the bands.
+Where cells were counted, the start holds that many: left free, its prior would shrink it, and G would make that up.
 """
 
 import numpy as np
@@ -21,6 +22,7 @@ MAX_WAVES = 400  # of all the populations; each is a member of the solver's batc
 KNEE = 0.08  # of the top density: below it the first frame is exponential in z, and above it linear
 BARE = 0.03  # of the knee: the least density that a first guess or a variance starts from
 UNSEEN_POWER, UNSEEN_FALL = 0.05, 30.0  # first guess at the spectrum of waves that are lost in noise
+MISCOUNT = 0.002  # of the mean count: how far the start may be from the count of the first frame
 LARGEST_STEP = 4.0  # in z, over which softplus is still roughly linear
 # The noisier the start, the less Gaussian the fit. These grow with the noise over the mean density, up to NOISIEST.
 NOISIEST, ERROR, ERROR_GROWTH, VARIANCE_GROWTH = 0.6, np.array([0.04, 0.01]), np.array([0.25, 0.08]), 1.5
@@ -86,6 +88,8 @@ class Trajectory:
         self.predicted = np.maximum(-rows[..., 0], 0)
         self.seen = np.broadcast_to(frames.seen.reshape(-1, len(frames.t)).T[:, None], self.predicted.shape)
         rows[..., 0] += np.moveaxis(frames.stacked[self.present], -1, 0).reshape(self.seen.shape)
+        sizes = MISCOUNT * np.array([[frames.parts[k].mean.mean()] for k in self.present])
+        self.miscount = -rows[0][:, self.seen[0, 0]].mean(1) / sizes  # by population, with its derivatives
         if not self.rounds:
             self._refit_variance(rows[..., 0])
         self.ends, self.around = np.reshape([start[..., 0], state[..., 0]], (2, -1, *self.fine.shape)), unknowns
@@ -99,14 +103,17 @@ class Trajectory:
         """
         rows, seen, columns = self.whole[:frames], self.seen[:frames], 1 + len(self.around)
         own, waves = rows[..., :columns], rows[..., columns:].reshape(seen.size, -1)
-        root = np.ravel([start.spectrum for start in self.starts]) ** -0.5
+        root = np.diag(np.ravel([start.spectrum for start in self.starts]) ** -0.5)
         prior = np.zeros((len(root), columns))
-        prior[:, 0] = root * np.ravel([start.z[start.free] for start in self.starts])
-        factor = cho_factor(waves.T @ waves + np.diag(root**2))
-        self.response = -cho_solve(factor, waves.T @ own.reshape(seen.size, -1) + root[:, None] * prior)
+        prior[:, 0] = root @ np.ravel([start.z[start.free] for start in self.starts])
+        if self.frames.well.cells:  # the counts take the place of the priors on the means
+            means = np.s_[:: self.starts[0].spectrum.size]
+            prior[means, 0], root[means] = self.miscount[:, 0], self.miscount[:, columns:]
+        factor = cho_factor(waves.T @ waves + root.T @ root)
+        self.response = -cho_solve(factor, waves.T @ own.reshape(seen.size, -1) + root.T @ prior)
         self.wave_variance = np.diag(cho_solve(factor, np.eye(len(root))))
         self.rows = own + (waves @ self.response).reshape(own.shape)
-        prior += root[:, None] * self.response
+        prior += root @ self.response
 
         tiles = tiles_of(self.frames.shape)
         products = np.array([sum(products_of(part, tiles) for part in frame) for frame in self.rows])

@@ -18,6 +18,7 @@ FEWEST_GROUPS, FEWEST_PAIRS = 8, 40  # for a mean whose bootstrap can be trusted
 CLEAR = 3  # standard deviations of a displacement from any edge, which then shortens the mean square by under 1%
 CLEAR_SHARE = 0.1  # of the cells at least count as clear, the furthest from the edges
 SHAKING = 2  # the stage shakes if the frames' mean steps scatter by this many times their sampling variance
+PERIODS, PERIOD_STEPS = 5, 200  # of the film at most, and about the fewest steps in each
 CLASSES, CLASS_PAIRS = 8, 200  # of density at most, and the fewest pairs in each, within which variety is measured
 
 
@@ -77,6 +78,15 @@ class Displacements:
 
     def mean_square_step(self) -> np.ndarray:
         return self._mean(self.start, np.abs(self.z[self.end] - self.z[self.start]) ** 2)
+
+    def by_period(self) -> tuple[np.ndarray, np.ndarray]:
+        """The edges of periods with like numbers of steps, and the mean squared step in each."""
+        t, frame = self.tracks.t, self.tracks.frame[self.start]
+        count = np.clip(len(frame) // PERIOD_STEPS, 1, PERIODS)
+        firsts = np.unique(np.quantile(frame, np.arange(count) / count, method="lower"))
+        period, squares = np.searchsorted(firsts, frame, "right"), np.abs(self.z[self.end] - self.z[self.start]) ** 2
+        means = [self._mean(self.start[period == k], squares[period == k]) for k in np.unique(period)]
+        return np.append(t[firsts], t[self.tracks.frame[self.end].max()]), np.array(means)
 
     def pairs(self, lag: float, margin: float) -> Pairs:
         """Those that meet at least `margin` from the edges; at long lags, every quarter of a lag is enough."""

@@ -9,12 +9,15 @@ from cellpde.likelihood.tracks.displacements import CLEAR, FEWEST_PAIRS, Displac
 from cellpde.likelihood.tracks.fates import division_and_death
 from cellpde.likelihood.tracks.fit import fit_furth
 from cellpde.likelihood.tracks.links import wrong_links
-from cellpde.likelihood.tracks.record import Interval, Motion
+from cellpde.likelihood.tracks.record import Course, Interval, Motion
 from cellpde.likelihood.tracks.table import Tracks
 
 FORGOTTEN = 0.2  # variety is measured at the first lag where |ρ| is below this, and so its correction under 4%
 NOISY = 0.1  # and where the offset, which all cells share, is below this share of the MSD
 VARIETY_ERROR = 0.03  # about what a law D(u) leaves in the variety, since a bin gives the density only roughly
+# A period's error in log D, and more for each unit of ρ: steps that are part of one run show speed, and not D.
+PERIOD_ERROR, RUN_ERROR = 0.04, 0.1
+LEAST_STEP = 0.05  # the share of a squared step that is left once the offset is taken off
 ROUNDING = 1e-18  # mm²; a smaller squared displacement is no movement
 
 
@@ -57,11 +60,19 @@ def motion_of(well: Well, outline: Outline | None = None) -> Motion | None:
         variety=Interval.of(np.maximum(variety, 0)),
         covariance=np.cov([np.log(fit.diffusion), fit.persistence, fit.offset, variety]),
         misfit=fit.misfit,
+        course=_course(moves, fit.offset, abs(correlations[0, 0])),
         velocity=tuple(velocity),
         velocity_error=tuple(velocity_error),
         division=rates[0] if rates else None,
         death=rates[1] if rates else None,
     )
+
+
+def _course(moves: Displacements, offset: np.ndarray, correlation: float) -> Course:
+    edges, squares = moves.by_period()
+    logs = np.log([np.maximum(own - offset, LEAST_STEP * own) for own in (moves.mean_square_step(), *squares)])
+    change, doubt = logs[1:] - logs[0], PERIOD_ERROR + RUN_ERROR * correlation
+    return Course(edges=edges, change=np.median(change, 1), error=np.hypot(change.std(1), doubt))
 
 
 def _octaves(moves: Displacements, speed: float) -> tuple[list[Pairs], np.ndarray, np.ndarray]:

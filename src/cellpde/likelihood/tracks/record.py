@@ -21,6 +21,14 @@ class Interval(Record):
         return cls(value=value, lower=lower if resolved else 0, upper=upper)
 
 
+class Course(Record):
+    """How the cells' own D changes over the film, as the well fills or empties."""
+
+    edges: Array  # of the periods
+    change: Array  # the log of each one's mean squared step over the film's
+    error: Array  # one standard error
+
+
 class Motion(Record):
     """Of the tracked cells that are clear of the edges.
 
@@ -43,6 +51,7 @@ class Motion(Record):
     variety: Interval  # the squared coefficient of variation of D among cells at like densities
     covariance: Array  # of log(diffusion), persistence, offset and variety
     misfit: float  # reduced χ² of Fürth's formula; well above 1, D follows the long lags and has a wider interval
+    course: Course | None = None
 
     velocity: tuple[float, float]
     velocity_error: tuple[float, float]  # one standard error
