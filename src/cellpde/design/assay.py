@@ -1,26 +1,27 @@
 """How a result's wells were observed, and how much that really told, against what theory expects."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.optimize import nnls
 
 from cellpde.analysis.record import Replicate, rms
-from cellpde.design.expectation import Expectation
+from cellpde.analysis.verdicts import informs
+from cellpde.design.expectation import Expectation, relative_errors
 from cellpde.design.field import Field
 from cellpde.design.information import Course, Information, Noise
+from cellpde.design.learned import Learned
 from cellpde.design.limits import DENSITIES, POSITIONS, TRACKS
-from cellpde.estimate.bands import spline_laws
 from cellpde.estimate.record import WellLikelihood
 from cellpde.likelihood.filter import CELL_ERROR, GRID_ERROR
+from cellpde.likelihood.frames import ERASED
 from cellpde.likelihood.trajectory import Trajectory
-from cellpde.likelihood.unknowns import SAMPLES, SIZE, splines
+from cellpde.likelihood.unknowns import SIZE
 
 MOST_WELLS = 6  # that are compared with theory
-EFFICIENCIES = np.geomspace(0.003, 6, 24)  # the shares of the expected information that real wells may give
-CHANCE = 1.5  # wells of ideal cells differ from theory by up to about this factor, so only the excess counts
+INFLATIONS = 2 ** np.arange(-1, 5.5, 0.5)
+CHANCE = 1.3  # the band of a well of ideal cells differs from theory by about this factor, so only the excess counts
 QUIETEST = 0.01  # of the mean density: the least noise in a bin
 
 
@@ -53,49 +54,58 @@ class Assay:
         maps = self.typical.maps
         return (2 * (maps.origin[0] + maps.size[0]),) * 2 if self.typical.radial else maps.size
 
+    @property
+    def fastest(self) -> float:
+        """Any greater D would have looked the same."""
+        return max(self.size) ** 2 / np.diff(self.typical.t).mean() / ERASED
+
     @cached_property
     def field(self) -> Field:
         return self._field_of(self.typical)
 
     def expect(self, course: Course, t: np.ndarray, observed: str) -> Expectation:
-        """Theory, with the efficiency and the model's error of the real wells, if they were observed in that way."""
-        seen, alike = self._theory(course, t, observed), (observed == DENSITIES) == (self.observed == DENSITIES)
-        if not alike:
+        """Theory, with the inflation and the model's error of the real wells, if they were observed in that way."""
+        seen = self._theory(course, t, observed)
+        if (observed == DENSITIES) != (self.observed == DENSITIES):
             return Expectation.of(course, seen, np.array(CELL_ERROR))
-        return Expectation.of(course, seen.scaled(self.efficiency), self._errors)
+        return self._inflated(course, seen, self.inflation)
 
     @cached_property
-    def efficiency(self) -> np.ndarray:
-        """For D and G: the factor on theory's information that gives the wells' own likelihoods their widths.
+    def inflation(self) -> np.ndarray:
+        """For D and G: the factor on theory's noise and model error that gives the errors of the wells' own bands.
 
         It takes in what theory lacks: cells that keep their heading, push or are missed, and misfit of the equation.
         """
-        wells = list(self._likelihoods())
-        found = [self._efficiency_of(*well) for well in wells[:: len(wells) // (MOST_WELLS + 1) + 1]]
-        typical = np.median(found, 0) if found else np.ones(2)
-        return typical / typical.clip(1 / CHANCE, CHANCE)
+        wells = [well for well in self.wells if well.likelihood]
+        wells = wells[:: len(wells) // (MOST_WELLS + 1) + 1]
+        surprises, found = [self._surprise(well) for well in wells], np.ones(2)
+        for k, name in enumerate("DG"):
+            if telling := [own[:, k] for own, well in zip(surprises, wells) if informs(well.laws[name])]:
+                left = np.minimum.accumulate(np.median(telling, 0))
+                if not 1 / CHANCE < (surprise := np.interp(1, INFLATIONS, left)) < CHANCE:
+                    found[k] = np.interp(-np.clip(surprise, 1 / CHANCE, CHANCE), -left, INFLATIONS)
+        return found
 
-    def _efficiency_of(self, well: Replicate, own: WellLikelihood) -> list[float]:
-        laws = spline_laws(own.top, own.likeliest[:SIZE], own.likeliest[SIZE:], own.top * SAMPLES)
-        course = replace(Course.of(self._field_of(well), laws, np.ptp(well.t)), top=own.top, pace=own.pace)
-        seen = self._theory(course, well.t, self.observed)
-        tried = [Expectation.of(course, seen.scaled(np.full(2, share)), _errors_of(own)) for share in EFFICIENCIES]
-        covariances = np.array(
-            [tried[0].covariance(own.information), *(one.covariance(one.information) for one in tried)]
-        )
-        basis = splines(np.minimum(well.u / own.top, 1))
-        variances = np.einsum("ui,nlilj,uj->lnu", basis, covariances.reshape(-1, 2, SIZE, 2, SIZE), basis)
-        return [np.interp(real, expected, EFFICIENCIES) for real, *expected in -np.log(variances).mean(-1)]
+    def _surprise(self, well: Replicate) -> np.ndarray:
+        """(INFLATIONS, 2): the median error that a well's own draws imply, over what is expected of its film."""
+        learned, field, errors = Learned(well, [well]), self._field_of(well), []
+        for seed, draws in enumerate(learned.strata(well.u, self.fastest)):
+            course = Course.of(field, draws.median, np.ptp(well.t))
+            seen = self._theory(course, well.t, self.observed)
+            tried = (self._inflated(course, seen, np.full(2, factor)) for factor in INFLATIONS)
+            errors.append([own.errors([1], np.zeros(2), well.u, draws, seed)[0] for own in tried])
+        implied = relative_errors(learned.laws.at(well.u), learned.draws.at(well.u))
+        return np.median(implied, -1) / np.median(np.concatenate(errors, -1), -1)
 
-    def _likelihoods(self) -> Iterator[tuple[Replicate, WellLikelihood]]:
-        """Those that see D. Where no pattern lasts, its error is set far above D itself."""
-        return ((well, own) for well in self.wells if (own := well.likelihood) and _errors_of(own)[0] < 1)
+    def _inflated(self, course: Course, seen: Information, factors: np.ndarray) -> Expectation:
+        return Expectation.of(course, seen.scaled(factors**-2), factors * self._errors)
 
     @cached_property
     def _errors(self) -> np.ndarray:
         """The model's own. That of living cells follows their memory, which a film that cannot show D only guesses."""
         living = self.observed != DENSITIES
-        shown = [_errors_of(own) for well, own in self._likelihoods() if not (living and well.D.bound)]
+        telling = (well for well in self.wells if (well.D.identified if living else informs(well.D)))
+        shown = [_errors_of(well.likelihood) for well in telling if well.likelihood]
         return np.median(shown, 0) if shown else np.array(CELL_ERROR if living else GRID_ERROR)
 
     @cached_property

@@ -15,11 +15,9 @@ from cellpde.design.information import Course
 from cellpde.design.learned import Learned, variation_of
 from cellpde.design.limits import AS_DONE, DENSITIES, Limits
 from cellpde.errors import CellpdeError
-from cellpde.likelihood.frames import ERASED
-from cellpde.physics.laws import Curves
 from cellpde.physics.solver import Diverged
 
-STRATA, JUDGED = 5, 30  # groups of draws that are solved for, and densities at which errors are judged
+JUDGED = 30  # densities at which errors are judged
 WELLS = (1, 2, 3, 6, 12)
 USUAL_VARIATION = 0.15  # between wells, assumed for detecting an effect where the result cannot show it
 
@@ -29,8 +27,7 @@ def compare(result: Findings, condition: str | None, limits: Limits) -> Designs:
     low, high = limits.range or learned.pooled.u[[0, -1]]
     assay, u = Assay(learned.wells), np.linspace(low, high, JUDGED)
     made, films = film_made(assay), films_within(limits, assay, u[-1])
-    fastest = max(assay.size) ** 2 / np.diff(assay.typical.t).mean() / ERASED  # any faster D looks the same
-    strata = [Curves(own.u, own.D.clip(max=fastest), own.G) for own in learned.strata(STRATA, u)]
+    strata = learned.strata(u, assay.fastest)
     measured = np.array(limits.variation) if limits.variation else variation_of(result)
     variation, assumed = (np.zeros(2), np.full(2, USUAL_VARIATION)) if measured is None else (measured, measured)
 
@@ -84,7 +81,7 @@ def compare(result: Findings, condition: str | None, limits: Limits) -> Designs:
         f"Errors are medians of RMS error over RMS truth, from {u[0]:.0f} to {u[-1]:.0f} cells/mm² for every design."
     ]
     notes.append(
-        f"The laws are those of {learned.pooled.name}, and a well is one field of {width:.3g} x {height:.3g} mm."
+        f"The laws are those of {learned.pooled.name!r}, and a well is one field of {width:.3g} x {height:.3g} mm."
     )
     if measured is None:
         notes.append(

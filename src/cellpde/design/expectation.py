@@ -48,7 +48,7 @@ class Expectation:
     def errors(
         self, wells: Sequence[int], variation: np.ndarray, u: np.ndarray, truths: Curves, seed: int = 0
     ) -> np.ndarray:
-        """(wells, 2, TRIALS): RMS error over RMS truth at the densities `u`, for D and for G.
+        """(wells, 2, TRIALS): the relative errors of D and G at the densities `u`.
 
         The trials take turns among `truths`, which must be near enough to the course's laws to share their Λ.
         """
@@ -57,27 +57,22 @@ class Expectation:
         true = np.hstack([law[turns] @ PROJECTION.T for law in truths.at(reach).laws]).T
         D, G = np.split(np.array([self._estimates(count, variation, true, normals).T for count in wells]), 2, -1)
         basis = splines(SAMPLES).T
-        found, truth = (
-            np.stack(Curves(reach, D.clip(0) @ basis, G @ basis).at(u).laws, 1),
-            np.array(truths.at(u).laws)[:, turns],
-        )
-        return np.sqrt(((found - truth) ** 2).mean(-1) / ((truth**2).mean(-1) + 1e-300))
+        found = Curves(reach, D.clip(0) @ basis, G @ basis).at(u)
+        return relative_errors(found, Curves(truths.u, truths.D[turns], truths.G[turns]).at(u)).swapaxes(0, 1)
 
     def scatter(self, variation: np.ndarray, u: np.ndarray) -> np.ndarray:
-        """Between wells' estimates: the standard deviation of a factor on D, and of G's mean at `u` over its RMS."""
-        information, (level, _) = self._of_a_well(variation), self._levels
-        vague = block_diag(np.zeros((SIZE, SIZE)), (VAGUE * self.course.pace) ** 2 * (1 + SMOOTH))
-        mean = np.append(np.zeros(SIZE), splines(np.minimum(u / self.course.top, 1)).mean(0))
-        growth = mean @ self.covariance(information) @ mean / (np.mean(self.course.laws.at(u).G ** 2) + 1e-300)
-        return np.sqrt([1 / max(level @ _blurred(information, vague) @ level, 1e-300), growth])
+        """Between wells' estimates: the standard deviation of a factor on D, and of G's mean at `u` over its RMS.
 
-    def covariance(self, information: np.ndarray) -> np.ndarray:
-        """Of the coefficients, under a prior that asks only that the laws be smooth."""
-        D, size = self._truth[:SIZE], self._sizes[0]
-        vague = block_diag(
-            np.outer(D + size, D + size) / 4 * (VAGUE**2 + SMOOTH), (VAGUE * self.course.pace) ** 2 * (1 + SMOOTH)
-        )
-        return np.linalg.solve(np.eye(2 * SIZE) + vague @ information, vague)
+        As in a comparison of conditions, the only prior is that the laws are smooth.
+        """
+        information, (level, _) = self._of_a_well(variation), self._levels
+        size, none = (self._truth[:SIZE] + self._sizes[0]) / 2, np.zeros((SIZE, SIZE))
+        of_D = block_diag(np.outer(size, size) * (VAGUE**2 + SMOOTH), none)
+        of_G = block_diag(none, (VAGUE * self.course.pace) ** 2 * (1 + SMOOTH))
+        mean = np.append(np.zeros(SIZE), splines(np.minimum(u / self.course.top, 1)).mean(0))
+        growth = mean @ _blurred(of_D + of_G, information) @ mean  # (I + CΛ)⁻¹C is the posterior's covariance
+        movement = 1 / max(level @ _blurred(information, of_G) @ level, 1e-300)
+        return np.sqrt([movement, growth / (np.mean(self.course.laws.at(u).G ** 2) + 1e-300)])
 
     def _estimates(self, wells: int, variation: np.ndarray, true: np.ndarray, normals: np.ndarray) -> np.ndarray:
         """(coefficients, TRIALS), each from data y = Ax + noise, where AᵀA = Λ.
@@ -128,6 +123,12 @@ class Expectation:
         for k, ((mean, own), other) in enumerate(product(diffusion, growth)):
             means[k, :SIZE], covariances[k, :SIZE, :SIZE], covariances[k, SIZE:, SIZE:] = mean, own, other
         return means, covariances
+
+
+def relative_errors(found: Curves, truths: Curves) -> np.ndarray:
+    """RMS error over RMS truth, for D and for G."""
+    pairs = zip(found.laws, truths.laws)
+    return np.sqrt([((own - true) ** 2).mean(-1) / ((true**2).mean(-1) + 1e-300) for own, true in pairs])
 
 
 def coefficients(course: Course) -> np.ndarray:

@@ -12,6 +12,7 @@ from cellpde.likelihood.linearise import MOST_FRAMES
 
 SHARES, LENGTHS = (0.25, 0.5, 1.0), (0.5, 1.0, 2.0)  # by default, of the range's top and of the film that was made
 INTERVALS, FEWEST_USUAL = (0.1, 0.25, 0.5, 1, 2, 4, 8, 12, 24, 48, 96), 4  # hours, and the frames that they must give
+LONGEST = 12  # hours between frames, unless the result's were longer: the fit's accuracy is known up to this
 TRACK_MINUTES = 20.0  # a crawling cell moves less than its own width in this time, so it can be followed
 FEWEST_FRAMES, MOST_FILMS = 3, 400
 
@@ -30,7 +31,7 @@ class Film(NamedTuple):
 
 def film_made(assay: Assay) -> Film:
     hours, intervals = 24 * float(np.ptp(assay.typical.t)), len(assay.typical.t) - 1
-    return Film(AS_DONE, round(assay.field.density), round(hours, 3), round(hours / intervals, 4), assay.observed)
+    return Film(AS_DONE, round(assay.field.density), round(hours, 3), round(hours / intervals, 8), assay.observed)
 
 
 def films_within(limits: Limits, assay: Assay, densest: float) -> list[Film]:
@@ -52,6 +53,7 @@ def films_within(limits: Limits, assay: Assay, densest: float) -> list[Film]:
         if observed == DENSITIES and assay.is_profile and seeding != AS_DONE:
             continue  # a profile runs along the pattern that was seeded
         usual = [own for own in INTERVALS if FEWEST_USUAL <= hours // own + 1 <= MOST_FRAMES]
+        usual = [own for own in usual if own <= max(LONGEST, made.interval)]
         own_density = seeding == AS_DONE and not limits.densities
         for interval in [tracking / 60] if observed == TRACKS else limits.intervals or usual:
             length = round(float(np.floor(hours / interval + 1e-2) * interval), 3)

@@ -113,8 +113,8 @@ class Course:
             members[:, 1:] = members[:, :1] + members[:, 1:] * sizes
             for _ in range(pieces):
                 members = step(terms, domain, members[None], duration / pieces, stiffness)[0]
+                members -= members[:, :1].clip(max=0)  # a front's overshoot below zero would grow
             members[:, 1:] = (members[:, 1:] - members[:, :1]) / sizes
-            members[:, 0] = members[:, 0].clip(0)
             yield (state := members.reshape(state.shape))
 
     def _of_living(self, laws: Curves, nudges: np.ndarray, t: np.ndarray, births: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -1,6 +1,7 @@
 """What a result knows of one condition's laws, at any density."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,12 +13,13 @@ from cellpde.errors import CellpdeError
 from cellpde.physics.laws import REACH, Curves
 
 DENSITIES = 121  # at which the laws are tabulated
+STRATA = 5  # groups of draws, each of which is solved for once
 SLOWEST = 1e-9  # mm²/day: stands for a D of zero
 
 
 @dataclass(frozen=True, eq=False)
 class Learned:
-    pooled: Pooled
+    pooled: Pooled | Replicate
     wells: list[Replicate]  # that were pooled
 
     @classmethod
@@ -40,7 +42,7 @@ class Learned:
         laws = self.pooled.laws.items()
         return [f"{name} is not identified. {law.reason}" for name, law in laws if not law.identified]
 
-    @property
+    @cached_property
     def draws(self) -> Curves:
         """Laws that the data allow, with the reported curve as their median and the reported band's width.
 
@@ -67,11 +69,11 @@ class Learned:
     def laws(self) -> Curves:
         return self.draws.median
 
-    def strata(self, count: int, u: np.ndarray) -> list[Curves]:
-        """The draws in at most so many equal groups, by the size of D over the densities `u`."""
+    def strata(self, u: np.ndarray, fastest: float) -> list[Curves]:
+        """The draws in equal groups by the size of D over the densities `u`, with no D above the `fastest`."""
         draws = self.draws
-        groups = np.array_split(np.argsort(draws.at(u).D.mean(1)), min(count, len(draws.D)))
-        return [Curves(draws.u, draws.D[group], draws.G[group]) for group in groups]
+        groups = np.array_split(np.argsort(draws.at(u).D.mean(1)), min(STRATA, len(draws.D)))
+        return [Curves(draws.u, draws.D[group].clip(max=fastest), draws.G[group]) for group in groups]
 
 
 def variation_of(result: Findings) -> np.ndarray | None:
