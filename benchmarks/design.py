@@ -4,7 +4,7 @@ python benchmarks/design.py [--part held-out] [--repeats 24]
 
 A pilot is simulated and fitted, and `design` sees only that result. Its designs are then simulated with the true laws
 and the same kind of cells. They are drawn at random from the table, except for the even pilot of four frames. That gets
-the experiment that was done, and the cheapest that is said to halve D's error.
+the experiment that was done, the cheapest that is said to halve D's error, and the best for D.
 """
 
 import argparse
@@ -65,11 +65,10 @@ def measure(pool, part, repeats, settings):
         result, start = fitted(pool, pilot, wells, settings), time.process_time()
         designs = result.design()
         seconds, table = time.process_time() - start, designs.table
-        chosen = [designs.current, designs.cheapest]
+        few = table[table["wells"] <= MOST_WELLS]
+        chosen = [designs.current, designs.cheapest, few.loc[few["D_error"].idxmin()]]
         if index:
-            chosen = [
-                own for _, own in table[table["wells"] <= MOST_WELLS].sample(DRAWN, random_state=pilot.seed).iterrows()
-            ]
+            chosen = [own for _, own in few.sample(DRAWN, random_state=pilot.seed).iterrows()]
         for number, design in enumerate(chosen, 1):
             scenario, seeds = scenario_of(design, pilot), 1000 * pilot.seed + 1000 * number + 10 * np.arange(repeats)
             fits = (fitted(pool, replace(scenario, seed=int(seed)), design.wells, settings) for seed in seeds)
@@ -97,7 +96,7 @@ def main():
     print(table.to_string(float_format="%.3g"))
     for law in "DG":
         print(f"{law}: {table[f'{law} ratio'].between(1 / 1.5, 1.5).sum()} of {len(table)} within a factor of 1.5")
-    print(f"From the even pilot, D's real error went from {table['D real'][0]:.3f} to {table['D real'][1]:.3f}")
+    print(f"D's real error as done, of the cheapest and of the best: {table['D real'][:3].round(3).tolist()}")
 
 
 if __name__ == "__main__":

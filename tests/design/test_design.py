@@ -9,6 +9,7 @@ from scipy.stats import ttest_ind
 import cellpde
 from cellpde.cli import main
 from cellpde.config import Evidence
+from cellpde.design.assay import Assay
 from cellpde.design.expectation import Expectation, wells_to_detect
 from cellpde.design.field import Field
 from cellpde.design.information import Course, Noise
@@ -115,3 +116,28 @@ def test_limits_that_cannot_be_met_get_one_message_and_leave_nothing(words, mess
     assert main(["design", str(fitted / "out"), "--out", "next", *words.split()]) == 2
     assert message in capsys.readouterr().err
     assert list(Path().iterdir()) == []
+
+
+def test_wide_bands_raise_the_errors_above_theory(result):
+    def widened(well):
+        middle = np.median(well.draws.laws, 1, keepdims=True)
+        draws = well.draws.model_copy(update={"laws": middle + [[[1]], [[4]]] * (well.draws.laws - middle)})
+        band = {end: well.G.mean + 4 * (getattr(well.G, end) - well.G.mean) for end in ("lower", "upper")}
+        return well.model_copy(update={"draws": draws, "G": well.G.model_copy(update=band)})
+
+    assert Assay([widened(result[0])]).inflation[1] > 2 * Assay([result[0]]).inflation[1]
+
+
+@pytest.mark.parametrize("radial", [False, True])
+def test_a_profile_of_densities_keeps_its_seeding_unless_cells_are_located(result, radial):
+    well, maps = result[0], result[0].maps
+    profile = {name: getattr(maps, name).mean(1, keepdims=True) for name in ("data", "fit")}
+    counts = well.counts.model_copy(update={"data": well.counts.data + 0.5})
+    well = well.model_copy(
+        update={"maps": maps.model_copy(update=profile), "counts": counts, "radial": radial, "likelihood": None}
+    )
+    table = (
+        result.model_copy(update={"replicates": [well]}).design(well.condition, **FEW, wells=1, variation=(0, 0)).table
+    )
+    assert table["observed"][0] == "densities" and (table["D_error"] > 0).all()
+    assert table.groupby("observed")["seeding"].nunique().to_dict() == {"densities": 1, "positions": 2, "tracks": 2}

@@ -23,7 +23,6 @@ class Designs:
     target: tuple[float, float]  # errors of D and G
     effect: float
     notes: list[str]
-    warnings: list[str]
 
     @property
     def current(self) -> pd.Series:
@@ -73,7 +72,7 @@ class Designs:
                 f"  expected error {row['D_error']:.1%} in D and {row['G_error']:.1%} in G; cost {row['cost']:.3g}",
                 f"  wells a condition to detect a change of {self.effect:.0%}: {D} for D, {G} for G",
             ]
-        return "\n".join([*lines, "", *self.notes, *(f"Warning: {own}" for own in self.warnings)])
+        return "\n".join([*lines, "", *self.notes])
 
     __repr__ = __str__
 

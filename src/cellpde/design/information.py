@@ -27,6 +27,7 @@ from cellpde.physics.laws import Curves
 from cellpde.physics.solver import plan, solve, step
 
 NUDGE = 0.01  # of a law's size; large enough for single precision
+LINEAR = 0.5  # of the density: a nudged solve that strays further, as in empty space, would run away
 LONGER_STEPS = 3  # than a fit's: the field is smooth, and an error of a few percent in Λ does not matter
 LEVELS, SHELLS = 40, 16  # of density and of wavenumber, over which the scatter is summed
 ERASED = 4.0  # a wave that fades by so many factors of e in an interval says nothing
@@ -110,7 +111,8 @@ class Course:
         state = np.dstack([self.field.u, np.zeros((*self.field.u.shape, 2 * SIZE))]).astype(np.float32)
         for duration in np.diff(t):
             members = state.reshape(-1, 1 + 2 * SIZE)
-            members[:, 1:] = members[:, :1] + members[:, 1:] * sizes
+            farthest = LINEAR * members[:, :1]
+            members[:, 1:] = members[:, :1] + np.clip(members[:, 1:] * sizes, -farthest, farthest)
             for _ in range(pieces):
                 members = step(terms, domain, members[None], duration / pieces, stiffness)[0]
                 members -= members[:, :1].clip(max=0)  # a front's overshoot below zero would grow

@@ -56,11 +56,8 @@ class Learned:
         # A condition's stored draws are of a further well, so they are wider than the typical well's band.
         widths = np.ptp(np.quantile(seen.laws, QUANTILES, 1), axis=0).mean(1) + 1e-300
         narrower = np.minimum([np.mean(law.upper - law.lower) for law in pooled.laws.values()] / widths, 1)
-        D = (
-            middle.D
-            * (D / middle.D) ** narrower[0]
-            * np.interp(u, pooled.u, pooled.D.mean.clip(SLOWEST) / seen.median.D)
-        )
+        D = middle.D * (D / middle.D) ** narrower[0]
+        D *= np.interp(u, pooled.u, pooled.D.mean.clip(SLOWEST) / seen.median.D)
         G = middle.G + (G - middle.G) * narrower[1] + np.interp(u, pooled.u, pooled.G.mean - seen.median.G)
         G[:, -1] = np.minimum(G[:, -1], 0)
         return Curves(u, D, G)

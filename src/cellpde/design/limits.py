@@ -1,6 +1,7 @@
 """Which experiments are compared, and what is asked of them. The command line is built from this module."""
 
 from dataclasses import dataclass, field, fields
+from numbers import Real
 from typing import Any
 
 from cellpde.errors import CellpdeError
@@ -34,23 +35,22 @@ class Limits:
 
     def __post_init__(self) -> None:
         for own in fields(self):
-            if (value := getattr(self, own.name)) is not None:
-                object.__setattr__(
-                    self, own.name, _checked(own.name, value, own.metadata["allowed"], own.metadata["count"])
-                )
+            if (value := getattr(self, own.name)) is not own.default:
+                _, allowed, count = own.metadata.values()
+                object.__setattr__(self, own.name, _checked(own.name, value, allowed, count))
         if self.range and self.range[0] >= self.range[1]:
             raise CellpdeError("a design's range takes the lower density first")
 
 
 def _checked(name: str, value: Any, allowed: tuple, count: int | str | None) -> Any:
     values = tuple(value) if hasattr(value, "__iter__") and not isinstance(value, str) else (value,)
-    if count != "+" and len(values) != (count or 1) and (values or not count):
+    if count != "+" and len(values) != (count or 1):
         raise CellpdeError(f"a design's {name} takes {count or 1} number{'s' * bool(count)}")
     for own in values:
         if isinstance(allowed[0], str) and own not in allowed:
             raise CellpdeError(f"a design's {name} cannot be {own!r}; choose from {', '.join(allowed)}")
         if not isinstance(allowed[0], str) and (
-            isinstance(own, str) or not allowed[0] <= own <= allowed[1] or type(allowed[0])(own) != own
+            not isinstance(own, Real) or not allowed[0] <= own <= allowed[1] or type(allowed[0])(own) != own
         ):
             kind = "a whole number " * isinstance(allowed[0], int)
             raise CellpdeError(f"a design's {name} must be {kind}from {allowed[0]:g} to {allowed[1]:g}")

@@ -17,6 +17,7 @@ def picture(table: pd.DataFrame, chosen: dict[str, pd.Series], target: tuple[flo
     for axes, law, aim in zip(panels, ("D_error", "G_error"), target):
         for (seeding, observed), own in table.groupby(["seeding", "observed"]):
             axes.plot(own["cost"], own[law], MARKERS[observed], color=SHADES[seeding], ms=3, mew=0, alpha=0.55)
+        axes.margins(0.08)
         axes.axhline(aim, color="black", linestyle="--", linewidth=0.8)
         for number, own in enumerate(chosen.values(), 1):
             same = [str(k) for k, other in enumerate(chosen.values(), 1) if other.name == own.name]
