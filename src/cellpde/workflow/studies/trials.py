@@ -14,6 +14,7 @@ from cellpde.io.read import read_wells
 from cellpde.io.well import Well
 from cellpde.workflow import steps
 from cellpde.workflow.parallel import Pool
+from cellpde.workflow.preflight import check_populations
 from cellpde.workflow.studies.space import Space
 
 SCORES = ("forecast_error", "validation_loss", "seconds")
@@ -41,6 +42,9 @@ class Trials:
     def scores(self, settings: Settings, count: int | None = None) -> dict[str, float]:
         """Over the first `count` wells: the mean errors, and the total time."""
         wells = self.wells if settings.data == self.space.settings.data else read_wells(self.data, settings.data)
+        check_populations(wells, settings)
+        if wells[0].populations != self.wells[0].populations:
+            raise CellpdeError("these settings read other populations than the study's, so their scores do not compare")
         closed = any(name.startswith("symbolic.") for name in self.space.axes)
         table = np.array(
             [self.pool.call(score_well, *pair, settings, closed) for pair in zip(wells[:count], self.wells)]
