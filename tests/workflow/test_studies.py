@@ -137,3 +137,9 @@ def test_the_study_of_patience_gives_its_table_and_figure(one_well, store):
     client, experiment = connect(Tracking())
     [root] = client.search_runs([experiment], "tags.level = 'experiment'")
     assert root.data.tags["best_trial"] == f"patience {preferred(table.set_index('patience')['validation_loss'])}"
+
+
+@pytest.mark.parametrize("command", [["patience"], ["sweep", "--preset", "paper"]])
+def test_the_paper_s_protocol_refuses_several_populations(two_colours, command, capsys):
+    assert main([*command, str(two_colours), "--out", "study"])
+    assert "is for one population" in capsys.readouterr().err and not Path("study").exists()

@@ -113,9 +113,9 @@ def predict(replicate: Replicate, hours: float, frame: int = -1, start: Well | N
     memory = np.maximum((more - cells) / (0.01 * cells[:, :1]), 1e-9)
     chance = memory**2 * np.cumsum(np.abs(np.diff(cells, prepend=cells[:, :1])) / memory**2, 1) / cells**2
     for k in {k for switch in system.switches for k in switch[:2]}:
-        # Cells that have switched since the start are a Poisson sample of all the cells, whose own chance they share.
+        # Cells that have switched since the start are a binomial sample of all the cells, whose own chance they share.
         stayed = np.minimum(memory[k] * cells[k, 0] / cells[k], 1)
-        chance[k] = np.maximum(chance[k], chance[-1] + (1 - stayed**2) / cells[k])
+        chance[k] = np.maximum(chance[k], chance[-1] + (1 - stayed**2) * (1 / cells[k] - 1 / cells[-1]))
     misfit = replicate.check.count_error**2 * np.minimum(MISFIT_GROWTH * (t - t[0]) / span, 1)
     spread = np.sqrt(solved.var(0) + np.minimum(chance, 4) + misfit)
     bands = np.where(cells > NO_CELLS, cells * np.exp(np.multiply.outer([0, -Z90, Z90], spread)), 0)

@@ -48,6 +48,8 @@ class Mosaic:
         for column, frame in enumerate(np.moveaxis(frames, -1, 0)):
             left, bottom = MARGIN + column * self.width, self.top(index) + height
             if not np.isnan(frame).all():
+                if frame.ndim == 3:  # a bin that was not seen is clear, and not as black as an empty one
+                    frame = np.dstack([np.nan_to_num(frame), ~np.isnan(frame).any(-1)])
                 extent = (left, left + width, bottom, bottom - height)
                 image = self.axes.imshow(
                     frame.swapaxes(0, 1), origin="lower", extent=extent, aspect="auto", interpolation="none", **colours

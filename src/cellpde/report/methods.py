@@ -47,7 +47,8 @@ def _data(result: Findings) -> list[str]:
         f"(seed {result.settings['seed']}), which builds on Lavery et al. (2026).",
         "Each G was that of its population alone, plus a law of u times the density of each other population."
         * bool(system.populations and not system.is_cell_cycle),
-        "Which switches could occur was given, and each rate S was learned as a law of u." * bool(system.switches),
+        "Which switches could occur was fixed beforehand, and each rate S was learned as a law of u."
+        * bool(system.switches),
         f"The region open to cells was {given.get(outline, 'given as a mask')}." * any(well.outline for well in wells),
         f"Single frames whose count did not fit their neighbours were left out of {counted(thinned, 'well')}."
         * bool(thinned),

@@ -16,7 +16,7 @@ def check_populations(wells: Sequence[Well], settings: Settings) -> None:
     if System.of(wells[0].populations, settings.populations).populations:
         merge = "--columns population= merges them"
         if not settings.by_likelihood:
-            raise CellpdeError(f"the paper's protocol is for one population; use the default settings, or {merge}")
+            raise CellpdeError(f"the paper's protocol is for one population; use --preset default, or {merge}")
         if hypotheses_of(settings):
             raise CellpdeError(f"a hypothesis is a law of one population; leave it out, or {merge}")
 
