@@ -25,7 +25,7 @@ from cellpde.workflow.parallel import open_pool
 FRAMES = (12, 9, 16, 5)  # four hours apart
 PARTS = {
     "tuning": (4, 0),
-    "held-out": (5, 7000),
+    "held-out": (5, 9000),
 }  # how many of the laws, and the first seed; the last laws are held out
 
 

@@ -49,6 +49,9 @@ def main():
                 printed, plain = (miss_as_printed(pooled, well, lag) for lag in (own.lag, ""))
                 line += f"; pooled {printed:.1%}, and {plain:.1%} without its lag"
             print(line)
+    together = OPTIONS["pc3"] | {"name_pattern": "PC3_{replicate}_{time}h.csv"}
+    [pooled] = cellpde.fit(Path(sys.argv[1], "pc3"), tracking={"enabled": False}, **together).pooled
+    print(f"pc3 as one condition: D identified {pooled.D.identified}. {pooled.D.reason}\n  D = {pooled.D}")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ import numpy as np
 from cellpde.simulation.scenario import DIFFUSION, GROWTH, SEEDINGS, Scenario
 
 PARTS = ("tuning", "held-out")
+SEEDS = ("tuning", "second held-out")  # hashed with the world; change the latter once its wells have been studied
 
 
 @dataclass(frozen=True)
@@ -119,7 +120,7 @@ def target(world, tracks=False):
 def plan(part, world, count, tracks=False):
     """`count` scenarios. A longer plan begins with the shorter one, and `tracks` changes only the tracker's figures."""
     side = PARTS.index(part)
-    first = zlib.crc32(f"{part} {world}".encode())
+    first = zlib.crc32(f"{SEEDS[side]} {world}".encode())
 
     def turn(choices, index, what):
         """The choices take turns, in an order that is shuffled for each round."""
