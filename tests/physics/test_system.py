@@ -44,6 +44,17 @@ def test_colouring_one_population_changes_nothing(seed, count):
     )
 
 
+@pytest.mark.parametrize(("pushing", "of_colours"), [(False, 0.009), (True, 0.004)])
+def test_a_wave_of_all_cells_fades_at_d_and_one_of_colours_at_a_cells_own(pushing, of_colours):
+    """At 1000 cells/mm², D = 0.014; its mean from zero is 0.009, and D(0) = 0.004."""
+    wave, D = np.cos(np.pi * (np.arange(40) + 0.5) / 40)[:, None], 0.004 + 1e-5 * U
+    laws = curves(System(("a", "b"), pushing=pushing), D, 0, D, 0, 0, 0)
+    for sign, expected in ((1, 0.014), (-1, of_colours)):
+        start = 500 + 5 * np.array([wave, sign * wave])
+        left = solve(laws, start, Domain((40, 1), (1, 1)), np.array([5.0]))[0, ..., -1]
+        assert -np.log((left * wave).mean() / 2.5) / (5 * np.pi**2) == pytest.approx(expected, rel=0.01)
+
+
 @pytest.mark.parametrize(
     ("names", "given", "switches"),
     [

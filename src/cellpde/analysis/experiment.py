@@ -1,6 +1,7 @@
 """From the fitted wells to what is said of the experiment: its conditions, their differences and its dose series."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,12 +20,16 @@ from cellpde.io.table import natural
 from cellpde.io.well import Well
 from cellpde.likelihood.unknowns import Layout
 
+PUSHING = 0.25  # of the wells
+
 
 def conclusions(wells: Sequence[Well | Replicate], fitted: Sequence[Replicate], settings: Settings) -> dict[str, Any]:
     """Fields of the Findings. `wells` are all that were read, failed or not."""
     found, hypotheses = by_condition(fitted), hypotheses_of(settings)
     groups = {name: trusted(found[name]) for name in sorted(found, key=natural)}
-    layout = Layout(system := fitted[0].system)
+    # Pushing shows only once a well is crowded, so cells that push in some wells are taken to push in all.
+    system = replace(fitted[0].system, pushing=bool(np.mean([well.system.pushing for well in fitted]) >= PUSHING))
+    layout = Layout(system)
     conditions = nested([[site_of(well) for well in group] for group in groups.values()], layout)
     doses, unit = doses_of({well.condition: well.dose for well in wells})
     controls, notes = _controls([well.condition for well in wells], list(groups), doses, settings.control)

@@ -71,6 +71,7 @@ class WellData(LightningDataModule):
         self.rate_factor = self.likelihood.rate_factor if self.likelihood else np.ones(len(well.t))
         self.fitted, self.held_out, self.smooth = torch.zeros(3, len(seeds), 0, 0)
         if self.likelihood:
+            self.system = self.likelihood.layout.system
             whole, laws = self.likelihood.whole, self.likelihood.layout.laws
             self.masks = self._block_masks(whole.blocks.products.shape[:2])
             self.fitted = self._rows([whole.part(mask).marginal(laws, *whole.peak.tangent) for mask in self.masks])

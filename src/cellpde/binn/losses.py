@@ -57,14 +57,21 @@ def residual(binn: Binn, stencil: Stencil, U: Tensor, rate_factor: Tensor) -> Te
 
     def law(name: str, U: Tensor) -> Tensor:
         match system.roles[name].kind:
+            case "D" if system.pushing:
+                return binn.law(name, 0 * U[:, :1, :1])
             case "D":  # (1/U)∫D, by Gauss-Legendre quadrature
                 return (binn.law(name, U.unsqueeze(2) * nodes) * weights).sum(2)
             case "C":  # which multiplies a density
                 return binn.law(name, U) * binn.sizes.u_max
         return binn.law(name, U)
 
+    def pressure(name: str, U: Tensor) -> Tensor:
+        """∫(D - D(0))/U, likewise."""
+        return ((binn.law(name, U.unsqueeze(2) * nodes) - law(name, U)[..., None]) * weights / nodes).sum(2)
+
     now, later = U.split([4, 1], 2)
-    changes = rate(system.terms([partial(law, name) for name in system.roles]), stencil, now.unbind(1))
+    pressures = [partial(pressure, system.name("D", k)) for k in range(system.count * system.pushing)]
+    changes = rate(system.terms([partial(law, name) for name in system.roles], pressures), stencil, now.unbind(1))
     return (later - now[:, :, :1])[:, :, 0] / stencil.time_step - rate_factor * torch.stack(changes, 1)[:, :, 0]
 
 

@@ -35,6 +35,7 @@ ECHOES, MOSTLY = (
 TRAJECTORY_BINS = 25_000  # larger fields are filtered, which is cheaper
 COUNT_TOLERANCE, COUNT_SCATTER = 0.035, 0.02  # the RMS miss that calls for reconciling, and the one that it aims at
 CHANCE_TOLERANCE, CHANCE_SCATTER = 0.75, 0.3  # the same for few cells, in units of 1/√N
+PUSHING = 0.05  # populations push each other if all their cells together are more even than chance by this much
 REFINED = 0.99  # a free run replaces the filter if it lowers its own misfit to this share
 
 
@@ -72,10 +73,8 @@ def linearise(
 
     same_cells = frames.shows_same_cells()
     memory = same_cells or frames.has_memory()
-    frames, laws = (
-        _spaced(frames) if cells and same_cells else frames,
-        Splines(Layout(system or System(well.populations)), top),
-    )
+    frames, system = _spaced(frames) if cells and same_cells else frames, system or System(well.populations)
+    laws = Splines(Layout(replace(system, pushing=bool(system.populations) and frames.pushing > PUSHING)), top)
     prior, guess = _first_guess(frames, grid, laws, memory)
     try_lag = settings.lag and len(well.t) > 3
     run = FreeRun(grid.at(frames.t), laws, counts_only=same_cells or bool(cells))

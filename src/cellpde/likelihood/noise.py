@@ -54,9 +54,9 @@ class Ripples(NamedTuple):
         spreading, walking, growing, events = np.zeros((4, 1, 1, 1))
         for term in (term for term in terms if term.of == population):
             value, slope = (dt[:, None, None] * term.per_cell(part, u) for part in term.law.first(u.sum(0)))
-            gain = term.yields[population] * term.apply(space, value + space.sense(u[population] * slope))
+            gain = term.yields[population] * term.apply(space, term.response(value, space.sense(u[population] * slope)))
             if isinstance(term, Flux):
-                spreading, walking = spreading - gain, walking - term.apply(space, value)
+                spreading, walking = spreading - gain, walking - term.apply(space, term.response(value, 0))
             else:
                 growing, events = growing + gain, events + np.abs(value)
         events = events + HIDDEN_TURNOVER * events.mean() + 1e-9

@@ -81,7 +81,7 @@ class Predictor:
     def _walking(self, batch: np.ndarray, structure: float) -> np.ndarray:
         """(populations, members): the walking coefficient d, averaged over the cells."""
         sensed, cells = self.domain.sense(batch.sum(0)), np.maximum(batch, 0) + 1e-9
-        fluxes = [term for term in self.terms if isinstance(term, Flux)]
+        fluxes = [term for term in self.terms if type(term) is Flux]
         as_sensed = self._as_sensed(fluxes, np.zeros(len(batch)), structure)
         return np.array([(term.law(sensed) * cells[term.of]).sum(0) for term in as_sensed]) / cells.sum(1)
 

@@ -88,10 +88,14 @@ class Curves:
 
     def terms(self, densest: float = 0.0) -> list[Term]:
         """The equation with these laws, for fields up to their own range or to `densest`."""
-        (levels, *laws), tables = self.at(np.linspace(0, REACH * max(self.u[-1], densest), ROWS)), []
+        (levels, *laws), tables, pressures = self.at(np.linspace(0, REACH * max(self.u[-1], densest), ROWS)), [], []
         for role, law in zip(self.system.roles.values(), laws):
             values = np.atleast_2d(law).T
-            if role.kind == "D":
+            if role.kind == "D" and self.system.pushing:
+                slopes = (values[1:] + values[:-1] - 2 * values[0]) / (levels[1:] + levels[:-1])[:, None]
+                pressures.append(Table(levels, np.vstack([0 * values[0], levels[1] * slopes.cumsum(0)])))
+                values = values[0] + 0 * values
+            elif role.kind == "D":
                 values = np.vstack([values[0], cumulative_trapezoid(values, levels, axis=0) / levels[1:, None]])
             tables.append(Table(levels, values, continued=role.kind == "G"))
-        return self.system.terms(tables)
+        return self.system.terms(tables, pressures)

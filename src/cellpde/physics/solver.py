@@ -35,7 +35,9 @@ def plan(terms: Sequence[Term], domain: Domain, duration: float) -> tuple[int, f
         u = term.law.levels
         value, slope = (term.per_cell(part, [u] * rates.shape[1]) for part in term.law.first(u))
         if isinstance(term, Flux):
-            rates[0, term.of] += domain.stiffness * max(value.max(), (value + u * slope).max())
+            rates[0, term.of] += domain.stiffness * max(
+                term.response(value, 0 * u).max(), term.response(value, u * slope).max()
+            )
         else:
             rates[:, term.of] += np.abs(value + u * slope).max(), np.abs(value[u <= u[-1] / REACH]).max()
     stiffness, pace = rates.max(1)

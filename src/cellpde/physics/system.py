@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, Self
 
 from cellpde import config
 from cellpde.errors import CellpdeError
-from cellpde.physics.equation import Crowding, Flux, Source, Switch, Term
+from cellpde.physics.equation import Crowding, Drift, Flux, Source, Switch, Term
 
 Kind = Literal["D", "G", "C", "S"]  # movement, growth, crowding by another population, and switching
 # Names that can only be phases of the cell cycle; G1 and G2 alone might be two groups.
@@ -38,6 +38,7 @@ class Role(NamedTuple):
 class System:
     populations: tuple[str, ...] = ()  # none for one
     switches: tuple[tuple[int, int, int], ...] = ()  # from, to, and offspring
+    pushing: bool = False  # the cells of several populations push each other, so D rises by drift and not by walking
 
     @property
     def count(self) -> int:
@@ -59,9 +60,10 @@ class System:
     def name(self, kind: str, of: int, other: int = -1) -> str:
         return kind + "".join(str(k + 1) for k in (of, other) if k >= 0 and self.populations)
 
-    def terms(self, laws: Sequence) -> list[Term]:
-        """The equation, from a function for each role. That for D is the walking coefficient d."""
-        return [_term(role, law) for role, law in zip(self.roles.values(), laws, strict=True)]
+    def terms(self, laws: Sequence, pressures: Sequence = ()) -> list[Term]:
+        """The equation, from a function for each role, and each population's φ if they push. That for D is d."""
+        terms = [_term(role, law) for role, law in zip(self.roles.values(), laws, strict=True)]
+        return terms + [Drift(law, of) for of, law in enumerate(pressures)]
 
     @classmethod
     def of(cls, populations: tuple[str, ...], settings: config.Populations) -> Self:
