@@ -28,9 +28,12 @@ def fit(
     `trainer={"splits": 3}`.
     """
     from cellpde.config import Settings, read_settings
-    from cellpde.workflow import pipeline
+    from cellpde.workflow.server import warm_up
 
     built = Settings.build(read_settings(Path(config)) if config else {}, settings)
+    warm_up(built)
+    from cellpde.workflow import pipeline
+
     return pipeline.fit(data, built, Path(out) if out else None, overwrite, progress)
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from cellpde.cli.options import add_overwrite, command
 from cellpde.timing import timed
+from cellpde.workflow.server import warm_up
 
 if TYPE_CHECKING:
     from cellpde.config import Settings
@@ -21,6 +22,7 @@ def add_commands(commands: Any) -> None:
 
 def fit(arguments: Namespace, settings: "Settings") -> None:
     """learn D and G, and write a report"""
+    warm_up(settings)
     with timed("start-up"):
         from cellpde.workflow import pipeline
 
@@ -30,6 +32,7 @@ def fit(arguments: Namespace, settings: "Settings") -> None:
 
 def sweep(arguments: Namespace, settings: "Settings") -> None:
     """search for better settings with Optuna"""
+    warm_up(settings)
     from cellpde.workflow.studies.sweep import sweep
 
     print(sweep(arguments.data, settings, arguments.out, arguments.trials))
@@ -37,6 +40,7 @@ def sweep(arguments: Namespace, settings: "Settings") -> None:
 
 def patience(arguments: Namespace, settings: "Settings") -> None:
     """the paper's study of early stopping"""
+    warm_up(settings)
     from cellpde.workflow.studies.patience import study_patience
 
     print(study_patience(arguments.data, settings, arguments.out, arguments.patiences.split(","), arguments.overwrite))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from cellpde.cli.options import command
 from cellpde.errors import CellpdeError
+from cellpde.workflow.server import warm_up
 
 if TYPE_CHECKING:
     from cellpde.config import Settings
@@ -44,8 +45,10 @@ def settings(_: Namespace, chosen: "Settings") -> None:
         print(f"{key}={value if isinstance(value, str) else json.dumps(value)}")
 
 
-def stage(arguments: Namespace, _: "Settings") -> None:
+def stage(arguments: Namespace, defaults: "Settings") -> None:
     """run one stage of the DVC pipeline"""
+    if arguments.stage != "bin":
+        warm_up(defaults, training=arguments.stage == "train")
     from cellpde.workflow import stages
 
     stages.run(arguments.stage)

@@ -1,12 +1,6 @@
 """Run functions on the local cores or on Dask's workers. Only arguments and values travel, so no disk is shared."""
 
-import atexit
-import gc
-import os
 import re
-import signal
-import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -19,12 +13,9 @@ from tqdm import tqdm
 from cellpde import config
 from cellpde.errors import NO_MEMORY, CellpdeError
 from cellpde.timing import SECONDS
+from cellpde.workflow import server
 from cellpde.workflow.cluster import Cluster
 
-WORKER_ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
-WORKER_ENVIRONMENT["LOKY_MAX_MEMORY_LEAK_SIZE"] = "3e9"  # or importing torch passes for a leak
-# glibc would hand each step's memory back to the system, and fault it in again in the next.
-WORKER_ENVIRONMENT |= {"MALLOC_TRIM_THRESHOLD_": "200000000", "MALLOC_MMAP_THRESHOLD_": "30000000"}
 Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -65,12 +56,15 @@ def open_pool(compute: config.Compute, jobs: int, progress: bool = True) -> Iter
     """Workers for this many jobs, and a progress bar."""
 
     def local() -> Any:  # loky's executor is kept for the next fit, and replaced if it broke
-        return loky.get_reusable_executor(workers, timeout=300, initializer=_begin, env=WORKER_ENVIRONMENT)
+        return loky.get_reusable_executor(workers, server.context(), 300, initializer=_begin, env=server.ENVIRONMENT)
 
     with ExitStack() as stack:
         cluster = stack.enter_context(closing(Cluster(compute.scheduler))) if compute.scheduler else None
         threads = cluster.threads() if cluster else loky.cpu_count()
-        workers = max(1, min(compute.workers or threads, jobs))
+        crowded = (
+            not cluster and 1 < threads < jobs < 2 * threads and server.context()
+        )  # or a core would idle at the end
+        workers = max(1, min(compute.workers or (jobs if crowded else threads), jobs))
         layout = "{bar:30}| {n}/{total} done, {elapsed}"
         bar = stack.enter_context(tqdm(total=jobs, disable=not progress, leave=False, bar_format=layout))
         pool = Pool(cluster.run if cluster else lambda *call: local().submit(*call).result(), workers, bar)
@@ -85,18 +79,10 @@ def open_pool(compute: config.Compute, jobs: int, progress: bool = True) -> Iter
 
 
 def _begin() -> None:
-    """A local worker leaves Ctrl-C to the driver, and does not outlive it."""
+    from cellpde.workflow.worker import end_with_the_driver
 
-    def watch(parent: int) -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    atexit.register(os._exit, 0)  # taking torch apart would keep the driver waiting for a second
-    gc.set_threshold(100_000)  # collecting during a large import only costs time
+    end_with_the_driver()
     threadpool_limits(1)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()
 
 
 def _timed_call(function: Callable[..., Value], arguments: tuple, named: dict) -> tuple[Value, dict[str, float]]:
