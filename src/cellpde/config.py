@@ -72,7 +72,7 @@ class Trainer(Section):
     splits: Annotated[int, Field(ge=1, le=100)] = 5
     validation_fraction: Fraction = 0.2
     max_epochs: Count = 100
-    patience: Count = 5
+    patience: Count = 3
     improvement: Annotated[float, Field(ge=0, lt=1)] = 0.05  # the fall in validation loss that counts as progress
     steps_per_epoch: Count | None = 20  # None: one pass over the training data
     batch_size: Count = 192
@@ -133,7 +133,7 @@ class Range(Section):
 
 class Study(Section):
     space: dict[str, list[Any] | Range] = {
-        "trainer.patience": [3, 5, 10],
+        "trainer.patience": [2, 3, 6],
         "trainer.learning_rate": [0.01, 0.02, 0.04],
         "model.diffusion_width": [4, 8, 16],
         "model.growth_width": [4, 8, 16],

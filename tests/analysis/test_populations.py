@@ -127,7 +127,11 @@ def test_a_monoculture_says_nothing_of_the_absent_cells(quick):
     both = Scenario("constant", frames=4, hours=24, size=(0.7, 0.5), populations=(Population("a"), Population("b")))
     well = both.simulate()
     well = replace(well, kinds=tuple(0 * kinds for kinds in well.kinds), truth=None)
-    present, absent = analyse(well, Settings.build(quick))[0].populations
+    alone = analyse(well, Settings.build(quick))[0]
+    present, absent = alone.populations
+    for wells in ([alone], [alone, alone.model_copy(update={"name": "again"})]):
+        [pooled] = Result.of(wells, wells, Settings(), "").pooled
+        assert all(own.statement.startswith("Cannot say") for own in pooled.answers)
     assert 0.5 < present.D.mean.mean() / both.treated(1, 1).each_alone()[0].laws(np.ones(1))[0][0] < 2
     assert not (absent.D.identified or absent.G.identified or present.crowding[0].law.identified)
 

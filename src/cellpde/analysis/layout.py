@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from cellpde.analysis.differences import CONFIDENCE
-from cellpde.analysis.record import ASPECTS, UNITS, Plate, PlateWell, Replicate
+from cellpde.analysis.populations import ONE_MIX
+from cellpde.analysis.record import ASPECTS, UNITS, Law, Plate, PlateWell, Replicate
 from cellpde.io.place import Place, position
 
 SHAPES = [(2, 3), (3, 4), (4, 6), (6, 8), (8, 12), (16, 24)]  # rows and columns of the standard plates
@@ -46,8 +47,13 @@ def _plate(name: str, found: dict[tuple[int, int], list[Replicate]], density: fl
     return Plate(name=name, rows=rows, columns=columns, density=density, wells=wells, edge_effects=effects)
 
 
+def _cited(law: Law) -> bool:
+    """Whether its curve is fixed, even if only at the well's own mix of populations."""
+    return law.identified or law.bound.endswith(ONE_MIX)
+
+
 def _value(sites: Sequence[Replicate], law: str, density: float) -> float | None:
-    known = [site for site in sites if site.laws[law].identified and site.u[0] <= density <= site.u[-1]]
+    known = [site for site in sites if _cited(site.laws[law]) and site.u[0] <= density <= site.u[-1]]
     return float(np.mean([np.interp(density, site.u, site.laws[law].mean) for site in known])) if known else None
 
 

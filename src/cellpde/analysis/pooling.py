@@ -11,7 +11,7 @@ from cellpde.analysis.nesting import Condition, Site
 from cellpde.analysis.populations import Judged, laws_of, truth_of
 from cellpde.analysis.record import Draws, Pooled, Replicate, rms
 from cellpde.analysis.rivals import answers
-from cellpde.analysis.verdicts import NOTHING, Verdict, band_of, informs, of_diffusion, of_growth
+from cellpde.analysis.verdicts import ABSENT, NOTHING, Verdict, band_of, informs, of_diffusion, of_growth
 from cellpde.estimate.record import WellLikelihood
 from cellpde.likelihood.unknowns import SIZE, splines
 from cellpde.physics.laws import Curves
@@ -58,8 +58,9 @@ def _stand_in(well: Replicate) -> WellLikelihood:
 
 
 def telling(wells: Sequence[Replicate], name: str) -> bool:
-    """Whether most wells say something of this law, however little."""
-    return 2 * sum(informs(well.laws[name]) for well in wells) > len(wells)
+    """Whether most wells that have such cells say something of this law, however little."""
+    laws = [law for well in wells if (law := well.laws[name]).reason != ABSENT]
+    return 2 * sum(map(informs, laws)) > len(laws)
 
 
 def pool(wells: Sequence[Replicate], condition: Condition, hypotheses: dict[str, str], seed: int = 0) -> Pooled:

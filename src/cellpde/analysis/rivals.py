@@ -15,6 +15,7 @@ from cellpde.physics.laws import REACH, Curves
 from cellpde.symbolic.together import interacts, tail
 
 SURE = 0.9  # the probability at which an outcome is stated
+UNBOUNDED = "no carrying capacity is in sight"
 
 
 def answers(
@@ -116,11 +117,10 @@ def _outcome(joint: Joint, pair: Sequence[Population], i: int, j: int) -> Answer
         f"{second} takes over": (into_second < 0) & (into_first > 0),
         "whichever starts well ahead takes over": (into_second < 0) & (into_first < 0),
     }
+    outcomes[UNBOUNDED] = np.isnan(into_first + into_second)
     (likeliest, chance), *others = sorted(((k, own.mean()) for k, own in outcomes.items()), key=lambda own: -own[1])
-    if np.isnan(into_first + into_second).mean() > 0.5:
-        return _answer(
-            "outcome", pair, "Cannot say whether they coexist: no carrying capacity is in sight. Film for longer."
-        )
+    if likeliest == UNBOUNDED:
+        return _answer("outcome", pair, f"Cannot say whether they coexist: {UNBOUNDED}. Film for longer.")
     beyond = " That rests on densities beyond those filmed." * bool(max(capacity, other_capacity) > top)
     if chance < SURE:
         odds = "; ".join(f"{name}, {share:.0%}" for name, share in [(likeliest, chance), *others] if share >= 0.05)

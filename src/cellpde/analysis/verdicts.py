@@ -19,7 +19,7 @@ STILL = 0.01  # of a bin: cells that walk less than this in the whole film do no
 INFORMATIVE = 4.0  # a band that spans more than this factor has the prior's lower end, not the data's
 Verdict = dict[str, Any]  # fields of a Law
 
-NOTHING = "no figure holds"
+NOTHING, ABSENT = "no figure holds", "There are no such cells here."
 DESIGN = "Run cellpde design on this result to compare the experiments that would measure it."
 # Stored results are known by how their advice begins, so these two must stay as they are.
 SHARPER_D = "Take more frames of a larger field"
@@ -59,7 +59,7 @@ def _by_likelihood(estimate: Estimate, well: Well, population: int) -> tuple:
     if estimate.by_likelihood:
         _, diffusion["mean"], growth["mean"] = estimate.reported.of(population, shares)
     if not np.nansum(well.parts[population].u) > 0:
-        absent = {"identified": False, "reason": "This well has no such cells.", "advice": SHARPER_G, "bound": NOTHING}
+        absent = {"identified": False, "reason": ABSENT, "bound": NOTHING}
         return diffusion | absent, growth | absent
     # G is judged where a typical cell lives, and a G near zero by what it would do over the experiment.
     occupied = well.u[well.u > 0]
