@@ -1,5 +1,7 @@
 """What a user sees of several populations."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,10 +9,11 @@ from cellpde.analysis.record import Difference, Draws
 from cellpde.errors import CellpdeError
 from cellpde.physics.laws import Curves
 from cellpde.physics.system import System
-from cellpde.report import latex, text
+from cellpde.report import latex, methods, text
 from cellpde.report.answer import opening
 from cellpde.report.hues import hues
 from cellpde.report.mathml import equation_of
+from cellpde.report.page import notebook_view
 from cellpde.report.phase import equilibria, flow_of
 from cellpde.report.roles import Label, labelled
 
@@ -35,6 +38,27 @@ def test_the_terminal_opens_with_the_answers_and_shows_no_placeholder(co_culture
     assert "u2_t = Δ(d[red]·u2) + G[red]·u2" in lines and "u2 that of red" in str(co_culture)
     assert all(co_culture.pooled[0].D.bound not in shown for shown in (str(co_culture), latex.document(co_culture)))
     assert co_culture._repr_html_().count("<img") == 2
+
+
+def with_pushing(entry, pushing=True, **fields):
+    return changed(entry, system=replace(entry.system, pushing=pushing), **fields)
+
+
+def test_cells_that_push_get_their_own_equation_wherever_it_is_printed(co_culture):
+    pushed = changed(co_culture, pooled=[with_pushing(co_culture.pooled[0])])  # its wells show none
+    for shown in (str(pushed), methods.paragraph(pushed), notebook_view(pushed)):
+        assert "u2_t = D[red](0)·Δu2 + ∇·(u2∇φ[red]) + G[red]·u2" in shown and "∫₀ᵘ (D(v) - D(0))/v dv" in shown
+        assert "Δ(d" not in shown and "mean of D" not in shown
+    assert equation_of(pushed.pooled[0].system, 1, False).striptags() == "∂u2∂t= Dred(0)Δu2 +∇·(u2∇φred) +Gredu2"
+    tex = latex.document(pushed).replace(r"_{\mbox{\scriptsize red}}", "")
+    assert r"D(0)\,\Delta u_2 + \nabla \cdot (u_2 \nabla \varphi) + G\,u_2" in tex and r"\frac{D(v) - D(0)}{v}" in tex
+    assert all(well.system.pushing for well in pushed.starts(None, "all wells"))
+
+
+def test_a_condition_whose_equation_differs_is_named(co_culture):
+    both = changed(co_culture, pooled=[with_pushing(co_culture.pooled[0], own, name=str(own)) for own in (False, True)])
+    for shown in (str(both), methods.paragraph(both), latex.document(both)):
+        assert "In False no pushing was seen" in shown and "D(0)" in shown
 
 
 def test_differences_are_told_by_population(co_culture):

@@ -41,7 +41,7 @@ def under(pooled: Pooled, well: Replicate) -> Replicate:
         for laws, own in zip(pooled.populations, well.populations)
     ]
     laws = {"u": pooled.u, "D": pooled.D, "G": pooled.G, "draws": pooled.draws, "populations": populations}
-    return well.model_copy(update=laws)
+    return well.model_copy(update=laws | {"system": pooled.system})
 
 
 def _own_well(replicate: Replicate) -> Well:

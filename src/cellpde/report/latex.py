@@ -9,7 +9,8 @@ from cellpde.symbolic import expressions
 
 SIGNS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
 SIGNS |= {"<": "$<$", ">": "$>$", "²": "$^2$", "[": "{[}", "∞": r"$\infty$", "µ": r"$\mu$", "μ": r"$\mu$"}
-SIGNS |= {sign: f"\\{sign}" for sign in "&%$#_{}"} | {"→": r"$\to$"}
+SIGNS |= {sign: f"\\{sign}" for sign in "&%$#_{}"} | {"→": r"$\to$", "·": r"$\cdot$"}
+WALK, PUSH = r"d(u) = \frac{1}{u} \int_0^u D", r"\varphi(u) = \int_0^u \frac{D(v) - D(0)}{v} \, dv"
 UNBROKEN = 24  # signs of a name that fit on any line
 PER_LINE = 3  # terms of an equation
 STRUT = r"\rule[-1.2ex]{0pt}{4ex}"  # room for powers and fractions
@@ -17,14 +18,16 @@ STRUT = r"\rule[-1.2ex]{0pt}{4ex}"  # room for powers and fractions
 
 def pde(result: Findings) -> str:
     """For several populations, an array with a few terms to a line."""
-    system, lagged = result.pooled[0].system, bool(text.lag(result))
+    system, lagged = text.cited_system(result), bool(text.lag(result))
     if not system.populations:
         terms = r"\nabla \cdot \left(D(u) \nabla u\right) + G(u)\,u"
         return r"\frac{\partial u}{\partial t} = " + (rf"T(t) \left[{terms}\right]" if lagged else terms)
     rows = []
     for k in range(system.count):
         own, name = f"u_{k + 1}", _subscript(Label("D", k, system=system))
-        parts = [rf"\Delta(d{name}\,{own})"] + [rf"+ G{name}\,{own}"] * (not system.is_cell_cycle)
+        pushed = [rf"D{name}(0)\,\Delta {own}", rf"+ \nabla \cdot ({own} \nabla \varphi{name})"]
+        parts = pushed if system.pushing else [rf"\Delta(d{name}\,{own})"]
+        parts += [rf"+ G{name}\,{own}"] * (not system.is_cell_cycle)
         for gain, label in exchanges(system, k):
             parts.append(rf"{'-' if gain < 0 else '+'} {'2' * (gain > 1)}S{_subscript(label)}\,u_{label.of + 1}")
         terms = r" \\ & & {} ".join(" ".join(parts[at : at + PER_LINE]) for at in range(0, len(parts), PER_LINE))
@@ -43,9 +46,10 @@ def equation(label: Label, law: Law) -> str:
 def document(result: Findings) -> str:
     r"""For `\input`. Each condition and each well is a table of its own, so that pages can break between them."""
     about = rf"The density $u$ is in cells/mm$^2$ and $t$ in days. Intervals hold 90\%. {_escaped(text.lag(result))}"
-    if (system := result.pooled[0].system).populations:
+    if (system := text.cited_system(result)).populations:
         names = ", ".join(f"$u_{k}$ that of {_escaped(name)}" for k, name in enumerate(system.populations, 1))
-        about = rf"The total density is $u$, with {names}, and $d(u) = \frac{{1}}{{u}} \int_0^u D$. {about}"
+        letter, others = PUSH if system.pushing else WALK, _escaped(text.unpushed(result))
+        about = " ".join(filter(None, [f"The total density is $u$, with {names}, and ${letter}$.", others, about]))
     entries = [*(pooled for pooled in result.pooled if len(pooled.replicates) > 1), *result.replicates]
     left_out = text.left_out(result)
     tables = [_table(entry, entry.name in left_out) for entry in entries]

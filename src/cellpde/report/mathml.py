@@ -11,6 +11,7 @@ from cellpde.symbolic.expressions import pretty
 MINUS, THIN = "<mo>−</mo>", '<mspace width="0.17em"></mspace>'
 SIGN = '<mo form="infix" lspace="0">{}</mo>'  # that begins a formula
 OPEN, CLOSE = '<mo stretchy="false">(</mo>', '<mo stretchy="false">)</mo>'
+LAPLACIAN, NABLA = '<mi mathvariant="normal">Δ</mi>', '<mi mathvariant="normal">∇</mi>'
 
 
 def typeset(expression: str) -> Markup:
@@ -34,11 +35,13 @@ def equation_of(system: System, population: int, lagged: bool) -> Markup:
     def times(label: Label, letter: str = "") -> str:
         return f"{symbol(label, letter)}{THIN}{_math(ast.Name(f'u{label.of + 1}'))}"
 
-    own, walk = _math(ast.Name(f"u{population + 1}")), times(Label("D", population, system=system), "d")
-    terms = [f'<mi mathvariant="normal">Δ</mi>{OPEN}{walk}{CLOSE}']
-    for gain, label in [(1, Label("G", population, system=system))] * (not system.is_cell_cycle) + exchanges(
-        system, population
-    ):
+    own, moving = _math(ast.Name(f"u{population + 1}")), Label("D", population, system=system)
+    terms = [f"{LAPLACIAN}{OPEN}{times(moving, 'd')}{CLOSE}"]
+    if system.pushing:
+        drift = f"{NABLA}<mo>·</mo>{OPEN}{own}{NABLA}{symbol(moving, 'φ')}{CLOSE}"
+        terms = [f"{symbol(moving)}{OPEN}<mn>0</mn>{CLOSE}{THIN}{LAPLACIAN}{own}", SIGN.format("+") + drift]
+    growth = [(1, moving._replace(kind="G"))] * (not system.is_cell_cycle)
+    for gain, label in growth + exchanges(system, population):
         terms.append(SIGN.format("−" if gain < 0 else "+") + f"<mn>2</mn>{THIN}" * (gain > 1) + times(label))
     if lagged:
         terms[0] = f'<mi>T</mi>{OPEN}<mi>t</mi>{CLOSE}<mo stretchy="false">[</mo>{terms[0]}'

@@ -6,7 +6,7 @@ from importlib.resources import files
 from cellpde.analysis.record import Findings
 from cellpde.config import flatten
 from cellpde.io.bad_frames import LEFT_OUT
-from cellpde.report.text import WALK, counted, lag, left_out, legend, number, pde, tracked
+from cellpde.report.text import cited_system, counted, lag, left_out, legend, movement, number, pde, tracked, unpushed
 
 ENGINES = {"operon": "Operon (Burlacu et al., 2020)", "pysr": "PySR (Cranmer, 2023)"}  # by their keys in the BibTeX
 
@@ -37,14 +37,16 @@ def _data(result: Findings) -> list[str]:
     frames, hours = _span([len(well.t) for well in wells]), _span([24 * (well.t[-1] - well.t[0]) for well in wells])
     thinned = sum(any(note.startswith(LEFT_OUT) for note in well.notes) for well in wells)
     given = {None: "found from the data", "rectangle": "the whole field", "circle": "taken to be round"}
-    system = wells[0].system
+    system = cited_system(result)
     equation = f"The equation {pde(system)[0]} for the cell density u was"
     if system.populations:
-        equation = f"The equations {'; '.join(pde(system))}, in which {legend(system)}, {WALK}, were"
+        letters = f"{legend(system)}, u is the total density, and {movement(result)}"
+        equation = f"The equations {'; '.join(pde(system))}, in which {letters}, were"
     return [
         f"{equation} learned from {counted(len(wells), 'well')} "
         f"({frames} frames over {hours} h), each alone, with cellpde {result.provenance['cellpde']} "
         f"(seed {result.settings['seed']}), which builds on Lavery et al. (2026).",
+        unpushed(result),
         "Each G was that of its population alone, plus a law of u times the density of each other population."
         * bool(system.populations and not system.is_cell_cycle),
         "Which switches could occur was fixed beforehand, and each rate S was learned as a law of u."

@@ -10,12 +10,13 @@ from cellpde.report.roles import cited, leading
 
 
 def summary(result: Findings) -> str:
-    system, lag = result.pooled[0].system, text.lag(result)
+    system, lag = text.cited_system(result), text.lag(result)
     wells = result.replicates if len(result.replicates) <= text.FEW else []
     units = "in cells/mm² and t in days; intervals hold 90%"
     if system.populations:
         lines = [*_answers(result), *_comparisons(result), "", *text.pde(system, bool(lag))]
-        lines += [f"{text.legend(system)}; {text.WALK}.", f"Densities are {units}."]
+        lines += [f"{text.legend(system)}; u is the total density, and {text.movement(result)}."]
+        lines += filter(None, [text.unpushed(result), f"Densities are {units}."])
     else:
         lines = [f"{text.pde(system, bool(lag))[0]}, with u {units}"]
     lines += [lag, *(f"  {line}" for line in text.lags(result) if wells)] * bool(lag)

@@ -17,7 +17,8 @@ RULE = (
     "A condition differs from its control when the interval excludes no effect: a ratio of 1, or a change of 0. "
     "These intervals are widened for the number of comparisons (Bonferroni), so that all of them together hold 90%."
 )
-WALK = "u is the total density, and d is the mean of D from 0 to u"
+WALK = "d is the mean of D from 0 to u"
+PUSH = "φ(u) = ∫₀ᵘ (D(v) - D(0))/v dv is the pressure down which the cells push each other"
 OWN_D = (
     "A cell's own D says how far one cell wanders over times longer than its persistence. The equation's D says how "
     "fast a crowd evens out. They agree where cells ignore each other; where cells push or block each other, or move "
@@ -74,12 +75,29 @@ def legend(system: System) -> str:
     )
 
 
+def cited_system(result: Findings) -> System:
+    """The conditions', and not the wells'. They agree, but a condition of one well keeps that well's."""
+    return max((pooled.system for pooled in result.pooled), key=lambda system: system.pushing)
+
+
+def movement(result: Findings) -> str:
+    """What the letter in several populations' terms of movement is."""
+    return PUSH if cited_system(result).pushing else WALK
+
+
+def unpushed(result: Findings) -> str:
+    """The conditions that the cited system does not hold for."""
+    names = ", ".join(pooled.name for pooled in result.pooled if pooled.system != cited_system(result))
+    return names and f"In {names} no pushing was seen, and the first two terms are the Laplacian of d·u_i; {WALK}."
+
+
 def pde(system: System, lagged: bool = False) -> list[str]:
     """An equation for each population."""
     sides = {"u": "∇·(D(u)∇u) + G(u)u"} if not system.populations else {}
     for k, name in enumerate(system.populations):
         own = f"u{k + 1}"
-        sides[own] = f"Δ(d[{name}]·{own})" + f" + G[{name}]·{own}" * (not system.is_cell_cycle)
+        moving = f"D[{name}](0)·Δ{own} + ∇·({own}∇φ[{name}])" if system.pushing else f"Δ(d[{name}]·{own})"
+        sides[own] = moving + f" + G[{name}]·{own}" * (not system.is_cell_cycle)
         for gain, label in exchanges(system, k):
             sides[own] += f" {'-' if gain < 0 else '+'} {'2·' * (gain > 1)}{label}·u{label.of + 1}"
     return [f"{u}_t = {f'T(t)·[{terms}]' if lagged else terms}" for u, terms in sides.items()]
