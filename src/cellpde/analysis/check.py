@@ -1,5 +1,7 @@
 """The check on the model: does reaction-diffusion describe this well at all?"""
 
+from functools import lru_cache
+
 import numpy as np
 
 from cellpde.analysis.record import Check, rms
@@ -18,6 +20,7 @@ PATTERN_SHARE, PATTERN_SCORE = 0.25, 4.5  # of the one-step errors that recur, a
 PATTERN_SIZE = 0.04  # of the mean density: a pattern smaller than this matters little
 FROZEN = 0.25  # of the counting variance: so much can recur in cells that are packed or slow, and so hold their places
 PATTERN_BINS, PATTERN_STEPS = 16, 40  # it is sought on at most so many bins a side, and intervals
+_domain_of = lru_cache(1)(domain_of)  # a well takes a dozen solves
 
 
 def solve_well(
@@ -25,7 +28,7 @@ def solve_well(
 ) -> np.ndarray:
     """A solve on the bins of `start`, handed back on the well's. It is NaN if it runs away."""
     try:
-        solved = solve(laws, start, domain_of(well, start.shape[-2:]), intervals, steps)
+        solved = solve(laws, start, _domain_of(well, start.shape[-2:]), intervals, steps)
     except Diverged:
         return np.full((*start.shape[:-2], *well.u.shape[:2], len(intervals) + 1), np.nan)
     return np.moveaxis(regrid(np.moveaxis(solved, (-3, -2), (0, 1)), well.u.shape[:2]), (0, 1), (-3, -2))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.special import roots_sh_legendre
 from torch import Tensor
 
 from cellpde import config
@@ -15,7 +16,7 @@ from cellpde.physics.system import System
 FLOOR = 0.02  # of U in the generalised loss, so that an empty bin cannot take all the weight
 CHI2_UNIT = 100.0  # the χ² that counts as a loss of 1: far above the PDE term's effect, and below a broken bound's
 DIRECTION = {"rising": 1, "falling": -1, "any": 0}
-NODES, WEIGHTS = (torch.tensor(part) for part in np.polynomial.legendre.leggauss(4))
+NODES, WEIGHTS = (torch.tensor(part[:, None]).float() for part in roots_sh_legendre(4))  # on (0, 1)
 
 
 class Stencil(NamedTuple):
@@ -53,7 +54,7 @@ def data_loss(predicted: Tensor, observed: Tensor, gamma: float) -> Tensor:
 
 def residual(binn: Binn, stencil: Stencil, U: Tensor, rate_factor: Tensor) -> Tensor:
     """U_t - T·(∇·(D∇U) + G·U), a day, from U at the stencil's points, (members, populations, 5, n)."""
-    nodes, weights, system = (NODES.to(U)[:, None] + 1) / 2, WEIGHTS.to(U)[:, None] / 2, binn.sizes.system
+    nodes, weights, system = NODES.to(U), WEIGHTS.to(U), binn.sizes.system
 
     def law(name: str, U: Tensor) -> Tensor:
         match system.roles[name].kind:

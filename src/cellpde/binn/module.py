@@ -38,10 +38,18 @@ class BinnModule(LightningModule):
         self.running = np.arange(self.binn.members)  # the splits that are still in the stack
         self.steps: list[Tensor] = []
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Lightning notes each hook's name here, fifty times a step; torch's checks on that cost 5% of the training."""
+        (object if name == "_current_fx_name" else LightningModule).__setattr__(self, name, value)
+
+    def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:
+        """With the rows of the splits that are still running."""
+        if len(self.running) < len(batch.points):
+            batch = Batch(*(part.index_select(0, torch.from_numpy(self.running)) for part in batch))
+        return Batch(*(part.to(device) for part in batch))
+
     def terms(self, batch: Batch) -> Tensor:
         """(members, terms), before their λ."""
-        if len(self.running) < len(batch.points):
-            batch = Batch(*(part.index_select(0, torch.as_tensor(self.running, device=self.device)) for part in batch))
         binn, loss, (where, rate_factor) = self.binn, self.settings.loss, batch.collocation.split(3, 1)
         around = (where.unsqueeze(2) + self.offsets).flatten(2)
         at_data, at_stencil = binn(torch.cat([batch.points, around], 2)).tensor_split([batch.points.shape[2]], 2)

@@ -5,7 +5,7 @@ import math
 import operator
 import re
 from collections.abc import Callable
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import count
 from typing import Any
 
@@ -25,6 +25,7 @@ _FUNCTIONS = {"exp": sp.exp, "log": sp.log, "sqrt": sp.sqrt}
 _NUMPY: dict[Any, Any] = {sp.Add: np.add, sp.Mul: np.multiply, sp.Pow: np.power, sp.exp: np.exp, sp.log: np.log}
 
 
+@lru_cache(256)
 def parse(text: str) -> sp.Expr:
     """Arithmetic, exp, log and sqrt of numbers and names. Nothing in the text is ever run."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -48,7 +48,7 @@ class Judge:
         root = np.linalg.cholesky(information + np.diag((TETHER * spread) ** -2)).T
         return root @ np.kron(np.eye(len(root) // SIZE), PROJECTION)
 
-    @property
+    @cached_property
     def vanishes(self) -> bool:
         """Whether the band holds zero all along the supported range, so that no shape can be claimed."""
         lower, upper = np.quantile(self.draws, [0.05, 0.95], 0)
@@ -59,6 +59,12 @@ class Judge:
         share = np.gradient(self.u) * (self.supported + 1e-6)
         share, variance = share / share.sum(), self.draws.var(0) + 1e-300
         return np.vstack([self.root, np.diag(np.sqrt(2 * STRAYING * share / (variance + share @ variance)))])
+
+    @cached_property
+    def _formless(self) -> list[dict[str, np.ndarray]]:
+        """The draws' constants, as those of a form that varies and of one that is level."""
+        with np.errstate(all="ignore"):
+            return [read_off(self.u, self.draws, self.supported, self.u_max, level) for level in (False, True)]
 
     def known(self, known: Known) -> Fit | None:
         bounds = np.array(known.bounds).T
@@ -96,20 +102,25 @@ class Judge:
     ) -> Candidate | None:
         with np.errstate(all="ignore"):
             best, spread = meaning(*form.values), meaning(*draws)
-            formless = read_off(self.u, self.draws, self.supported, self.u_max, len(form.values) == 1)
         values = [float(value) for _, value in best.values()]
-        text = in_density(form.expression, self.u_max)
-        if known and known.written:
-            if not all(0 < value < np.inf for value in values):
-                return None
-            text = known.written.format(*values)
+        if (written := known and known.written) and not all(0 < value < np.inf for value in values):
+            return None
+        text = written.format(*values) if written else in_density(form.expression, self.u_max)
         constants = [
-            Constant(name=name, unit=unit, value=value, **_interval(spread[name][1], formless.get(name)))
+            Constant(
+                name=name,
+                unit=unit,
+                value=value,
+                **_interval(spread[name][1], self._formless[len(form.values) == 1].get(name)),
+            )
             for (name, (unit, _)), value in zip(best.items(), values)
             if np.isfinite(value) and (unit != "day" or not self.vanishes)
         ]
-        name, template, nodes = known.name if known else "", str(form.template), size(form.template)
+        name, template, nodes = known.name if known else "", _text(form.template), size(form.template)
         return Candidate(expression=text, template=template, error=chi2, size=nodes, name=name, constants=constants)
+
+
+_text = lru_cache(256)(str)  # SymPy is slow to print, and templates recur
 
 
 def ranked(judge: Judge, known: list[Known], searched: list[Form]) -> list[Fit]:
