@@ -58,6 +58,7 @@ bench: install  ## Measure accuracy and speed; DATA=folder adds the public data 
 	$(BIN)/python benchmarks/speed.py $(if $(DATA),--data '$(DATA)')
 	$(BIN)/python benchmarks/plate.py
 	$(BIN)/python benchmarks/design.py
+	$(BIN)/python benchmarks/populations.py $(if $(DATA),--data '$(DATA)')
 
 lock: install  ## Pin what is now in .venv; lines with a platform marker stay as they are
 	$(BIN)/pip list --format freeze --exclude cellpde --exclude pip \

@@ -54,7 +54,8 @@ CYCLES = (  # the rate at which G1 is left, /day, and the density at which that 
     [(4, 1800, 3, float("inf")), (5, 1700, 3.5, 2200), (3, 2000, 4, 3000)],
     [(4.5, 1600, 2.5, float("inf")), (6, 1900, 3, 2100), (3.5, 1500, 5, 2600)],
 )
-WORLDS = (*COMPETITIONS, "null", "fucci")
+PUSHING = ([1e-5, 5e-6], [8e-6, 4e-6, 1.2e-5])  # mm⁴/day, among cells that coexist
+WORLDS = (*COMPETITIONS, "pushing", "null", "fucci")
 
 
 def plan(part, world, count):
@@ -87,6 +88,8 @@ def _scenario(world, choose):
         switches = Switch(*PHASES, onward, stall=onward_stall), Switch(*PHASES[::-1], dividing, 2, dividing_stall)
         phases = tuple(replace(own, name=name, proliferation=0) for own, name in zip(walkers, PHASES))
         return replace(plain, populations=phases, switches=switches, segregated=segregated)
+    if world == "pushing":
+        plain, world = replace(plain, pushing=choose(PUSHING, "pushing"), motility=1 / 3), "coexistence"
     figures = choose(COMPETITIONS[world], "competition")
     growths, rooms, weights = (figures[start::3] for start in range(3))
     rivals = tuple(
