@@ -50,7 +50,9 @@ def test_every_setting_is_documented():
     assert [name for name in names if name not in text] == []
 
 
-def test_the_notebook_runs(store):
-    shutil.copy(ROOT / "examples/tour.ipynb", "tour.ipynb")
-    notebook = nbclient.execute(nbformat.read("tour.ipynb", 4))
-    assert "G(u) = " in json.dumps([cell.get("outputs") for cell in notebook.cells])
+@pytest.mark.parametrize(
+    ("name", "shown"), [("tour", "G(u) = "), pytest.param("populations", "Lotka-Volterra", marks=pytest.mark.slow)]
+)
+def test_the_notebooks_run(store, name, shown):
+    notebook = nbclient.execute(nbformat.read(ROOT / f"examples/{name}.ipynb", 4))
+    assert shown in json.dumps([cell.get("outputs") for cell in notebook.cells])

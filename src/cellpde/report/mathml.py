@@ -81,6 +81,8 @@ def _math(node: ast.expr) -> str:
             return f"<msup>{base}<mrow>{_math(right)}</mrow></msup>"
         case ast.Call(ast.Name("sqrt"), [argument]):
             return f"<msqrt>{_math(argument)}</msqrt>"
+        case ast.Call(ast.Name("Max"), [_, argument]):
+            return f"<msub>{_bracketed(argument)}<mo>+</mo></msub>"
         case ast.Call(ast.Name(name), [argument]):
             return f"<mi>{'ln' if name == 'log' else name}</mi>{_bracketed(argument)}"
     return f"<mtext>{escape(ast.unparse(node))}</mtext>"

@@ -42,7 +42,7 @@ def flow_of(laws: Curves, pair: Sequence[int]) -> Flow:
 
     def flow(densities: np.ndarray) -> np.ndarray:
         every = np.zeros((laws.system.count, densities[0].size, 1))
-        every[list(pair)] = densities.reshape(2, -1, 1)
+        every[list(pair)] = np.nan_to_num(densities).reshape(2, -1, 1)  # a search for a root can lose its way
         return np.array(rate(terms, WellMixed(), every))[list(pair)].reshape(densities.shape)
 
     return flow

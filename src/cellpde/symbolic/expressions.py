@@ -23,11 +23,12 @@ LARGEST_EXACT = 10**6  # larger whole numbers are read as floats
 _OPERATORS = {ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul, ast.Div: operator.truediv}
 _FUNCTIONS = {"exp": sp.exp, "log": sp.log, "sqrt": sp.sqrt}
 _NUMPY: dict[Any, Any] = {sp.Add: np.add, sp.Mul: np.multiply, sp.Pow: np.power, sp.exp: np.exp, sp.log: np.log}
+_NUMPY[sp.Max] = np.maximum
 
 
 @lru_cache(256)
 def parse(text: str) -> sp.Expr:
-    """Arithmetic, exp, log and sqrt of numbers and names. Nothing in the text is ever run."""
+    """Arithmetic, exp, log, sqrt and Max(0, ·) of numbers and names. Nothing in the text is ever run."""
 
     def build(node: ast.expr) -> sp.Expr:
         return _bounded(assemble(node))
@@ -47,6 +48,8 @@ def parse(text: str) -> sp.Expr:
                 return _OPERATORS[type(sign)](build(left), build(right))
             case ast.Call(ast.Name(name), [argument], []) if name in _FUNCTIONS:
                 return _FUNCTIONS[name](build(argument))
+            case ast.Call(ast.Name("Max"), [ast.Constant(0), argument], []):
+                return sp.Max(0, build(argument))
         raise SyntaxError
 
     try:

@@ -117,6 +117,26 @@ CROWDING = [
 SWITCHING = [
     GROWTH[0]._replace(bounds=(POSITIVE,)),
     GROWTH[2]._replace(start=(1, -0.1)),
+    Known(
+        "stalling",
+        "C0*Max(0, 1 - U/C1)",
+        (1.5, 0.8),
+        (POSITIVE, (0.02, 5.0)),
+        lambda m, a, b: {"rate at zero density": ("1/day", a), "density at which it stalls": ("cells/mm²", b * m)},
+        "{0:.6g}*Max(0, 1 - u/{1:.6g})",
+    ),
+    Known(
+        "stalling power",
+        "C0*Max(0, 1 - U/C1)**C2",
+        (1.5, 0.9, 1.5),
+        (POSITIVE, (0.02, 5.0), POWER),
+        lambda m, a, b, n: {
+            "rate at zero density": ("1/day", a),
+            "density at which it stalls": ("cells/mm²", b * m),
+            "power": ("", n),
+        },
+        "{0:.6g}*Max(0, 1 - u/{1:.6g})**{2:.4g}",
+    ),
     DIFFUSION[2]._replace(
         meaning=lambda m, a, b: {"rate at zero density": ("1/day", a), "steepness": ("mm²/cell", b / m)}
     ),
