@@ -125,3 +125,8 @@ def test_numbers_beyond_a_float_are_refused_at_once(text):
 def test_written_forms():
     assert expressions.pretty("1.41234*(1 - (u/1798.3)**2)") == "1.41·(1 - (u/1798)^2)"
     assert expressions.latex("1.41234*(1 - u/1798.3)") == r"1.41 \left(1 - \frac{u}{1798}\right)"
+
+
+def test_a_rate_can_stall_and_a_law_can_take_each_populations_density():
+    assert expressions.evaluate("4*Max(0, 1 - u/2000)", np.array([1000, 3000])).tolist() == [2, 0]
+    assert expressions.evaluate("1 - (u1 + 0.5*u2)/1000 + u/1e4", 200, 400) == pytest.approx(0.66)

@@ -10,7 +10,7 @@ from cellpde.analysis.differences import Arm, compare
 from cellpde.analysis.doses import FEWEST_DOSES, Series, growth_inhibition, response
 from cellpde.analysis.hypothesis import hypotheses_of
 from cellpde.analysis.layout import plates
-from cellpde.analysis.nesting import nested, of_population
+from cellpde.analysis.nesting import Condition, nested, of_population
 from cellpde.analysis.pooling import by_condition, pool, shares_at, site_of, telling, trusted
 from cellpde.analysis.record import LawName, Replicate
 from cellpde.config import Settings
@@ -19,6 +19,7 @@ from cellpde.io.conditions import Dose, choose_control, doses_of
 from cellpde.io.table import natural
 from cellpde.io.well import Well
 from cellpde.likelihood.unknowns import Layout
+from cellpde.records import Record
 
 PUSHING = 0.25  # of the wells
 
@@ -29,46 +30,50 @@ def conclusions(wells: Sequence[Well | Replicate], fitted: Sequence[Replicate], 
     groups = {name: trusted(found[name]) for name in sorted(found, key=natural)}
     # Pushing shows only once a well is crowded, so cells that push in some wells are taken to push in all.
     system = replace(fitted[0].system, pushing=bool(np.mean([well.system.pushing for well in fitted]) >= PUSHING))
-    layout = Layout(system)
-    conditions = nested([[site_of(well) for well in group] for group in groups.values()], layout)
+    conditions = nested([[site_of(well) for well in group] for group in groups.values()], Layout(system))
     doses, unit = doses_of({well.condition: well.dose for well in wells})
     controls, notes = _controls([well.condition for well in wells], list(groups), doses, settings.control)
     pooled = [pool(group, own, hypotheses, settings.seed) for group, own in zip(groups.values(), conditions)]
     amounts = {name: {"dose": dose.amount, "dose_unit": unit} for name, dose in doses.items()}
 
     laws: list[LawName] = ["D"] if system.is_cell_cycle else ["D", "G"]
-    mix = np.mean([shares_at(well, well.u).mean(1) for well in fitted], 0)  # conditions are compared at one mix
-    arms, parts = (
-        [],
-        [{name: [well.parts[k] for well in group] for name, group in groups.items()} for k in range(system.count)],
-    )
-    for k, population in enumerate(system.populations or [""]):
-        if population and controls:
-            conditions = nested(
-                [[of_population(site_of(well), layout, k, mix) for well in own] for own in groups.values()]
-            )
-        told = ([law for law in laws if telling(group, law)] for group in parts[k].values())
-        arms.append({name: Arm(name, own, known, population) for name, own, known in zip(groups, conditions, told)})
+    arms = [_arms(groups, conditions, k, laws) for k in range(system.count)] if controls else []
     differences = compare([(own[name], own[control]) for name, control in controls.items() for own in arms], laws)
+    responses, inhibitions, places = [], [], {well.name: well.place for well in wells}
+    for k, (own, name) in enumerate(zip(arms, system.populations or [""])):
+        among = [difference for difference in differences if difference.population == name]
+        for series in _series(own, controls, doses, unit):
+            rates = [_rates([well.parts[k] for well in groups[arm.name]]) for arm in (series.control, *series.arms)]
+            responses += _of(name, [response(series, law, among) for law in laws])
+            inhibitions += _of(name, [growth_inhibition(series, rates)])
+    parts = zip(system.populations or [""], zip(*(well.parts for well in fitted)))
+    return {
+        "pooled": [own.model_copy(update=amounts.get(own.condition)) for own in pooled],
+        "differences": differences,
+        "dose_response": responses,
+        "growth_inhibition": inhibitions,
+        "plates": [plate for name, own in parts for plate in _of(name, plates(places, own))],
+        "notes": notes,
+    }
 
-    said: dict[str, Any] = {"dose_response": [], "growth_inhibition": [], "plates": []}
-    for k, population in enumerate(system.populations or [""]):
-        series, own = (
-            _series(arms[k], controls, doses, unit),
-            [one for one in differences if one.population == population],
-        )
-        each: tuple[list, ...] = (
-            [response(one, law, own) for one in series for law in laws],
-            [
-                growth_inhibition(one, [_rates(parts[k][arm.name]) for arm in (one.control, *one.arms)])
-                for one in series
-            ],
-            plates({well.name: well.place for well in wells}, [well.parts[k] for well in fitted]),
-        )
-        for so_far, records in zip(said.values(), each):
-            so_far += [record.model_copy(update={"population": population}) for record in records]
-    pooled = [own.model_copy(update=amounts.get(own.condition)) for own in pooled]
-    return said | {"pooled": pooled, "differences": differences, "notes": notes}
+
+def _of(population: str, records: Sequence[Record]) -> list[Record]:
+    return [record.model_copy(update={"population": population}) for record in records]
+
+
+def _arms(
+    groups: dict[str, list[Replicate]], conditions: list[Condition], population: int, laws: Sequence[str]
+) -> dict[str, Arm]:
+    """Each condition, as one population has it. With several, G is that at the experiment's mean mix."""
+    layout, name = conditions[0].layout, ""
+    if layout.system.populations:
+        mix = np.mean([shares_at(well, well.u).mean(1) for group in groups.values() for well in group], 0)
+        sites = [[of_population(site, layout, population, mix) for site in own.sites] for own in conditions]
+        conditions, name = nested(sites), layout.system.populations[population]
+    return {
+        label: Arm(label, own, [law for law in laws if telling([well.parts[population] for well in group], law)], name)
+        for (label, group), own in zip(groups.items(), conditions)
+    }
 
 
 def _controls(

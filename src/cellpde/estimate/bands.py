@@ -7,7 +7,6 @@ import numpy as np
 from cellpde.estimate.record import Estimate, Evidence, LawEvidence, WellLikelihood
 from cellpde.likelihood.linearise import Likelihood
 from cellpde.likelihood.priors import Shape
-from cellpde.likelihood.unknowns import splines
 from cellpde.physics.laws import Curves
 
 DRAWS = 1000  # the ends of a 90% band are then steady to about 4% of its half-width
@@ -58,11 +57,6 @@ def laws_likelihood(likelihood: Likelihood) -> WellLikelihood:
         likeliest=whole.peak.unknowns[laws],
         pace=whole.prior.pace,
     )
-
-
-def spline_laws(top: float, D: np.ndarray, G: np.ndarray, u: np.ndarray) -> Curves:
-    basis = splines(np.minimum(u / top, 1)).T
-    return Curves(u, D @ basis, G @ basis)
 
 
 def draws_about(estimate: Estimate, laws: Curves) -> Curves:
