@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -43,6 +43,13 @@ class Staging:
                     kept.parent.mkdir(parents=True, exist_ok=True)
                     path.rename(kept.with_stem(f"{kept.stem}.earlier") if kept.exists() else kept)
             shutil.rmtree(self.old)
+
+
+def write_files(files: Mapping[str, str | bytes], folder: Path) -> None:
+    """By their paths in the folder."""
+    for name, content in files.items():
+        (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 @contextmanager

@@ -6,19 +6,23 @@ from pathlib import Path
 from typing import Annotated, Self, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, TypeAdapter
 
 from cellpde.errors import CellpdeError
 
 Value = TypeVar("Value")
 # NaN is null on disk.
 Array = Annotated[np.ndarray, PlainValidator(lambda v: np.asarray(v, float)), PlainSerializer(lambda a: a.tolist())]
+POWERS = np.array([float(10**power) for power in range(309)])
 
 
 def rounded(values: np.ndarray, digits: int = 7) -> np.ndarray:
     """To so many significant digits, which keeps files short."""
     values = np.asarray(values, float)
-    return np.array([float(f"{value:.{digits}g}") for value in values.ravel().tolist()]).reshape(values.shape)
+    sizes = np.abs(np.where(np.isfinite(values) & (values != 0), values, 1))
+    decimals = (digits - 1 - np.floor(np.log10(sizes))).clip(max=300).astype(int)
+    up, down = POWERS[decimals.clip(0)], POWERS[(-decimals).clip(0)]  # 10 is exact as a float, and 0.1 is not
+    return np.round(values * up / down) * down / up
 
 
 class Record(BaseModel):
@@ -29,7 +33,7 @@ class Record(BaseModel):
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_name(f".{path.name}.{os.getpid()}")
         try:
-            partial.write_text(self.model_dump_json(), "utf-8")
+            partial.write_bytes(TypeAdapter(type(self)).dump_json(self))  # as text it would take thrice the memory
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

@@ -1,7 +1,9 @@
 """What all figures share. Layouts are fixed and ticks few, since measuring text takes most of Matplotlib's time."""
 
 import io
+import pickle
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import matplotlib as mpl
@@ -39,19 +41,28 @@ def grid(
     labels: Sequence[tuple[str, str]], columns: int, width: float = WIDTH, height: float = HEIGHT
 ) -> tuple[Figure, list[Axes]]:
     """Rows of panels, each row of this height."""
-    rows = -(-len(labels) // columns)
+    figure = pickle.loads(_blank(len(labels), columns, width, height, repr(dict.values(mpl.rcParams))))
+    for axes, (x, y) in zip(figure.axes, labels):
+        axes.set_xlabel(x)
+        axes.set_title(y, loc="left")
+    return figure, figure.axes
+
+
+@lru_cache(32)
+def _blank(panels: int, columns: int, width: float, height: float, style: str) -> bytes:
+    """Pickled, since axes and their ticks are copied faster than they are made. `style` only keys the cache."""
+    rows = -(-panels // columns)
     figure = Figure((width, rows * height))
     figure.set_gid(f"{PANELS}{columns}")
     share, left, right, bottom, top = 1 / columns, 0.62 / width, 0.18 / width, 0.5 / height, 1 - 0.28 / height
-    corners = ((k % columns * share + left, (rows - 1 - k // columns + bottom) / rows) for k in range(len(labels)))
-    panels = [figure.add_axes((x, y, share - left - right, (top - bottom) / rows)) for x, y in corners]
-    for axes, (x, y) in zip(panels, labels):
-        axes.set_xlabel(x)
-        axes.set_title(y, loc="left")
-        axes.xaxis.set_label_coords(0.5, -0.28 / height / (top - bottom))
-        for axis in (axes.xaxis, axes.yaxis):
+    for k in range(panels):
+        x, y = k % columns * share + left, (rows - 1 - k // columns + bottom) / rows
+        axes = figure.add_axes((x, y, share - left - right, (top - bottom) / rows))
+        for axis, place in ((axes.xaxis, (0.5, -0.28 / height / (top - bottom))), (axes.yaxis, (-0.2, 0.5))):
+            axis.set_label_coords(*place)
             axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    return figure, panels
+            axis.get_major_ticks(5)
+    return pickle.dumps(figure)
 
 
 def logarithmic(axes: Axes, which: str, between: bool = False) -> None:

@@ -43,6 +43,11 @@ _PAGES.filters |= {"n": _unbroken, "typeset": mathml.typeset, "folding": folding
 _PAGES.filters |= {"pretty": pretty, "by_template": _by_template, "flat": flatten}
 
 
+def compile_templates() -> None:
+    for name in _PAGES.list_templates(["html", "css"]):
+        _PAGES.get_template(name)
+
+
 def page(result: Findings, shared: dict[str, str], figures: dict[str, dict[str, str]]) -> str:
     """`shared` are the figures of all wells together, and `figures` each well's, by the name of its folder."""
     if len(figures) > DRAWN_WELLS:

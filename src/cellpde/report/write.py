@@ -5,17 +5,25 @@ from pathlib import Path
 
 from cellpde.analysis.record import Findings, Replicate
 from cellpde.config import write_settings
+from cellpde.output import write_files
 from cellpde.report import latex, methods
-from cellpde.report.canvas import svg
+from cellpde.report.canvas import DENSITY, row, styled, svg
 from cellpde.report.doses import dose_curves
 from cellpde.report.figures import WELL_FIGURES, displacements, overview
 from cellpde.report.names import slug
-from cellpde.report.page import page
+from cellpde.report.page import compile_templates, page
 from cellpde.report.phase import pages, phase
 from cellpde.report.plate import heat_map
 from cellpde.report.tables import TABLES, write_csv
 from cellpde.report.text import tracked
 from cellpde.timing import timed
+
+
+@styled
+def prepare_report() -> None:
+    """Load the templates and the fonts, which the driver has time for while the workers start."""
+    compile_templates()
+    svg(row((DENSITY, ""))[0])
 
 
 def draw_well(replicate: Replicate) -> dict[str, str]:
@@ -45,12 +53,8 @@ def write_report(
     } | {f"figures/{name}.svg": text for name, text in shared.items()}
     for stem, own in zip(stems, figures):
         files |= {f"figures/{stem}/{name}.svg": text for name, text in own.items()}
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text, "utf-8")
-    for stem, checkpoint in zip(stems, checkpoints):
-        (folder / "checkpoints").mkdir(exist_ok=True)
-        (folder / f"checkpoints/{stem}.ckpt").write_bytes(checkpoint)
+    write_files(files, folder)
+    write_files({f"checkpoints/{stem}.ckpt": own for stem, own in zip(stems, checkpoints)}, folder)
     for name, table in TABLES.items():
         if name != "answers" or result.pooled[0].populations:
             write_csv(table(result), folder / f"{name}.csv")

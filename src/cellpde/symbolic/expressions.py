@@ -104,6 +104,7 @@ def pretty(text: str) -> str:
     return _shortened(text).replace("**", "^").replace("*", "·")
 
 
+@lru_cache(10_000)  # a report writes each law more than once
 def latex(text: str) -> str:
     with distribute(False):  # so that r(1 - u/K) stays as it is
         return sp.latex(parse(_shortened(text)), ln_notation=True, min=-3, max=5)

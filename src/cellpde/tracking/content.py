@@ -92,7 +92,16 @@ def candidates(well: Replicate) -> dict[str, str]:
     return files
 
 
-def losses(networks: Ensemble, split: int) -> Iterator[Point]:
+def of_split(well: Replicate, split: int) -> Iterator[Point]:
+    networks = well.networks
+    spent = {"epochs": networks.epochs[split], "seconds": networks.seconds[split]}
+    yield from once({"validation_loss": well.validation_loss[split]} | spent)
+    yield from _losses(networks, split)
+    if not is_rejected(well):
+        yield from _laws_by_epoch(networks, split)
+
+
+def _losses(networks: Ensemble, split: int) -> Iterator[Point]:
     history = networks.history
     for index, term in enumerate(TERMS[: history.training.shape[-1]]):
         for part, terms in (("training", history.training), ("validation", history.validation)):
@@ -100,7 +109,7 @@ def losses(networks: Ensemble, split: int) -> Iterator[Point]:
                 yield from ((f"{part}/{term}", value, epoch) for epoch, value in enumerate(curve.tolist()))
 
 
-def laws_by_epoch(networks: Ensemble, split: int) -> Iterator[Point]:
+def _laws_by_epoch(networks: Ensemble, split: int) -> Iterator[Point]:
     for epoch, laws in zip(networks.history.law_epochs, networks.history.laws[:, :, split]):
         for label, law in zip(learned(networks.architecture.system), laws):
             yield from ((f"{label.key}/{level}_density", law[index], epoch) for level, index in LEVELS.items())

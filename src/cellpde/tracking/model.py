@@ -6,9 +6,14 @@ from typing import Any
 
 import pandas as pd
 import yaml
+from pydantic import TypeAdapter
 
 from cellpde.analysis.record import Replicate
 from cellpde.binn.record import Architecture, over_splits
+
+FLAVOUR = {"loader_module": __name__, "data": "networks.json"}
+MLMODEL = yaml.safe_dump({"artifact_path": "model", "flavors": {"python_function": FLAVOUR}})
+JSON = TypeAdapter(dict, config={"ser_json_inf_nan": "constants"})  # writes numbers faster than `json` does
 
 
 def model_files(replicate: Replicate, splits: slice) -> dict[str, str]:
@@ -16,11 +21,7 @@ def model_files(replicate: Replicate, splits: slice) -> dict[str, str]:
     stored = {"architecture": networks.architecture.model_dump(), "weights": networks.weights[splits].tolist()}
     if networks.frequency is not None:
         stored |= {"u": replicate.u.tolist(), "frequency": networks.frequency[splits].tolist()}
-    flavour = {"loader_module": __name__, "data": "networks.json"}
-    return {
-        "model/MLmodel": yaml.safe_dump({"artifact_path": "model", "flavors": {"python_function": flavour}}),
-        "model/networks.json": json.dumps(stored),
-    }
+    return {"model/MLmodel": MLMODEL, "model/networks.json": JSON.dump_json(stored).decode()}
 
 
 class Model:

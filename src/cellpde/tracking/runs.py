@@ -1,5 +1,6 @@
 """What is logged: a run for the command, under it one for each replicate or trial, and under those the splits."""
 
+import math
 import os
 import tempfile
 import time
@@ -7,10 +8,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from cellpde.analysis.record import Findings, Replicate
 from cellpde.config import Settings, flatten
+from cellpde.database import unsynced
+from cellpde.output import write_files
 from cellpde.provenance import combined_hash, git_commit
 from cellpde.tracking import content
 from cellpde.tracking.content import Point, once
@@ -55,7 +56,8 @@ class Runs:
             self.logged = {own.run_name for own in trials if own.status != "KILLED" or own.end_time > own.start_time}
         else:
             tags = {"level": "study", "study": study} if study else {"level": "experiment"}
-            self.root = self._create(name, None, tags, self.params, began)
+            self.root = self._create(name, None, tags, began)
+            self._log(self.root, [], self.params)
 
     def replicate(self, replicate: Replicate, figures: Mapping[str, str], seconds: float = 0) -> None:
         """`seconds` is how long it took, if more is known than its training time."""
@@ -69,7 +71,6 @@ class Runs:
             if rejected
             else content.equations([replicate], replicate.warnings)
         )
-        run = self._create(replicate.name, self.root, tags | said, self.params, began)
         metrics = {"validation_loss": replicate.validation_loss.mean(), "u_max": replicate.u_max}
         metrics |= replicate.check.model_dump(exclude={"problems", "held_out"}, exclude_none=True)
         points = once(metrics)
@@ -77,19 +78,21 @@ class Runs:
         if not rejected:
             points += [*content.by_density(replicate), *once(content.constants(replicate))]
             files |= model_files(replicate, slice(None)) | content.candidates(replicate)
-        for split, (loss, spent) in enumerate(zip(replicate.validation_loss, networks.seconds)):
-            own = self._create(f"{replicate.name} split {split}", run, tags | {"level": "split"}, self.params, began)
-            curves = once({"validation_loss": loss, "epochs": networks.epochs[split], "seconds": spent})
-            curves += [*content.losses(networks, split), *([] if rejected else content.laws_by_epoch(networks, split))]
-            self._finish(
-                own, curves, {} if rejected else model_files(replicate, slice(split, split + 1)), began + spent
-            )
-        self._finish(run, points, files, ended, "FAILED" if rejected else "FINISHED")
+        with unsynced():
+            run = self._create(replicate.name, self.root, tags | said, began)
+            for split, spent in enumerate(networks.seconds):
+                own = self._create(f"{replicate.name} split {split}", run, tags | {"level": "split"}, began)
+                self._store(own, {} if rejected else model_files(replicate, slice(split, split + 1)))
+                self._log(own, content.of_split(replicate, split), self.params)
+                self._close(own, "FINISHED", began + spent)
+            self._store(run, files)
+            self._log(run, points, self.params)
+        self._close(run, "FAILED" if rejected else "FINISHED", ended)
 
     def result(self, result: Findings, folder: Path) -> None:
         for failure in result.failed:
             tags, now = {"level": "replicate"} | content.reason(failure.reason), time.time()
-            self._finish(self._create(failure.name, self.root, tags, {}, now), [], {}, now, "FAILED")
+            self._close(self._create(failure.name, self.root, tags, now), "FAILED", now)
         constants = content.constants(result.pooled[0]) if len(result.pooled) == 1 else {}
         self._conclude(content.findings(result), result.metrics | constants)
         self.files([folder / name for name in ("result.json", "report.html", "equations.csv", "figures/laws.svg")])
@@ -103,8 +106,9 @@ class Runs:
             if not {name, trial.name} & self.logged:
                 tags = {"level": "trial", "state": trial.state} | (content.reason(trial.reason) if trial.reason else {})
                 ended = time.time()
-                run = self._create(name, self.root, tags, self.params | trial.changes, ended - trial.seconds)
-                self._finish(run, once(trial.metrics), {}, ended, STATUS[trial.state])
+                run = self._create(name, self.root, tags, ended - trial.seconds)
+                self._log(run, once(trial.metrics), self.params | trial.changes)
+                self._close(run, STATUS[trial.state], ended)
                 self.logged.add(name)
         self.end("RUNNING")  # so that a kill leaves the time that was worked
 
@@ -118,40 +122,34 @@ class Runs:
             self.client.log_artifact(self.root, str(path))
 
     def end(self, status: str) -> None:
-        self.client.set_terminated(self.root, status, int(1000 * (time.time() - self.idle)))
+        self._close(self.root, status, time.time() - self.idle)
 
     def _conclude(self, tags: Mapping[str, str], metrics: Mapping[str, float]) -> None:
-        for key, value in tags.items():
-            self.client.set_tag(self.root, key, value)
-        self._log(self.root, once(metrics))
+        from mlflow.entities import RunTag
+
+        self.client.log_batch(self.root, tags=[RunTag(*tag) for tag in tags.items()])
+        self._log(self.root, once(metrics), {})
 
     def _search(self, query: str) -> list[Any]:
         return self.client.search_runs([self.experiment], query, max_results=50_000)
 
-    def _create(
-        self, name: str, parent: str | None, tags: Mapping[str, str], params: Mapping[str, Any], began: float
-    ) -> str:
-        from mlflow.entities import Param
-
+    def _create(self, name: str, parent: str | None, tags: Mapping[str, str], began: float) -> str:
         tags = self.tags | dict(tags) | ({"mlflow.parentRunId": parent} if parent else {})
-        run = self.client.create_run(self.experiment, int(1000 * began), tags, name[:250]).info.run_id
-        self.client.log_batch(run, params=[Param(key, str(value)) for key, value in params.items()])
-        return run
+        return self.client.create_run(self.experiment, int(1000 * began), tags, name[:250]).info.run_id
 
-    def _log(self, run: str, points: Iterable[Point]) -> None:
-        from mlflow.entities import Metric
+    def _log(self, run: str, points: Iterable[Point], params: Mapping[str, Any]) -> None:
+        from mlflow.entities import Metric, Param
 
         now = int(1000 * time.time())
-        self.client.log_batch(run, [Metric(name, float(v), now, step) for name, v, step in points if np.isfinite(v)])
+        metrics = [Metric(name, float(value), now, step) for name, value, step in points if math.isfinite(value)]
+        self.client.log_batch(run, metrics, [Param(key, str(value)) for key, value in params.items()])
 
-    def _finish(
-        self, run: str, points: Iterable[Point], files: Mapping[str, str], ended: float, status: str = "FINISHED"
-    ) -> None:
-        self._log(run, points)
+    def _store(self, run: str, files: Mapping[str, str]) -> None:
+        """Best before `_log`, since MLflow reads the whole run back to find its folder."""
         with tempfile.TemporaryDirectory() as folder:
-            for name, text in files.items():
-                Path(folder, name).parent.mkdir(exist_ok=True)
-                Path(folder, name).write_text(text, "utf-8")
+            write_files(files, Path(folder))
             if files:
                 self.client.log_artifacts(run, folder)
+
+    def _close(self, run: str, status: str, ended: float) -> None:
         self.client.set_terminated(run, status, int(1000 * ended))

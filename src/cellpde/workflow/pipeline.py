@@ -16,7 +16,7 @@ from cellpde.io.well import Well
 from cellpde.output import staged
 from cellpde.provenance import combined_hash
 from cellpde.records import Failure, succeeded
-from cellpde.report.write import draw_well, write_report
+from cellpde.report.write import draw_well, prepare_report, write_report
 from cellpde.result import Result
 from cellpde.timing import timed
 from cellpde.tracking.runs import Runs
@@ -43,6 +43,7 @@ def fit(
         staging = stack.enter_context(staged(folder, "result.json", overwrite))
         digests = [well.digest() for well in wells]
         tracker = stack.enter_context(tracking(settings, source, digests, out))
+        prepare_report()
 
         def job(index: int) -> steps.Finished:
             began = time.time()
