@@ -73,6 +73,7 @@ def _notes(
 ) -> Iterator[str]:
     (width, height), pooled = assay.size, learned.pooled
     yield f"Errors are medians of RMS error over RMS truth, from {u[0]:.0f} to {u[-1]:.0f} cells/mm² for every design."
+    yield "They are a guide: on simulated cells, real errors were sometimes twice as large in D, and more in G."
     yield f"The laws are those of {pooled.name!r}, and a well is one field of {width:.3g} x {height:.3g} mm."
     yield f"The wells to detect a change are for {POWER:.0%} power, in a test at {LEVEL:.0%}."
     if variation is None:
