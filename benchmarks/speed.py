@@ -1,8 +1,9 @@
 """Whole-process timings of every interface, beside the published protocol in the same run.
 
-python benchmarks/speed.py [--data FOLDER] [--only NAME ...]
+python benchmarks/speed.py [--data FOLDER] [--only NAME ...] [--beside SRC]
 
 FOLDER holds the public data, as for public_data.py. Without it only simulated wells are timed, and not the baseline.
+SRC is the src/ folder of another release, whose `fit` is then timed on the same data.
 """
 
 import argparse
@@ -24,6 +25,10 @@ ROOT = Path(__file__).parents[1]
 EPOCHS = {"rep1_2_rep2_5": 941, "rep1_2_rep2_3": 858, "rep1_3_rep2_1": 987}  # the baseline's, a split, when run in full
 SPLITS, TIMED = 5, 15
 LARGEST = "color_green_dose_0p0_ic_0p0_rep1_3_rep2_1_hours_{time}_plate_1.csv"
+RIVALS = ["--population", "green", "--population", "red,motility=0.3", "--ratios", "1:9,1:3,2:3,3:2,3:1,9:1"]
+FILM = (
+    "--wells 1 --frames 1000 --hours 48 --size 1.7 1.3 --tracks --persistence-hours 1"  # 2000 cells a frame, on average
+)
 PREPARATION = ("simulate", "clone", "pull", "forget")
 
 
@@ -72,6 +77,14 @@ def cases(data):
         size = ["--size", 1.41 * times**0.5, 1.05 * times**0.5]
         simulate = {"simulate": ["cellpde", "simulate", "--out", "cells.csv", "--wells", 1, *size]}
         yield f"simulated x{times}", simulate | interfaces("cells.csv") | (sweep("cells.csv") if times == 1 else {})
+    for wells in (48, 96, 384):
+        simulate = {"simulate": ["cellpde", "simulate", "--out", "cells.csv", "--wells", wells // 2, "--drug", 0.7, 1]}
+        yield f"{wells} wells", simulate | {"fit": interfaces("cells.csv")["fit"]}
+    for name, figures in {"one population": [], "two populations": RIVALS}.items():
+        simulate = {"simulate": ["cellpde", "simulate", "--out", "cells.csv", *(figures or ["--wells", 6])]}
+        yield f"six wells of {name}", simulate | {"fit": interfaces("cells.csv")["fit"]}
+    simulate = {"simulate": ["cellpde", "simulate", "--out", "cells.csv", *FILM.split()]}
+    yield "tracked film", simulate | {"fit": interfaces("cells.csv")["fit"]}
     clone = {"clone": ["git", "clone", "--quiet", ROOT, "."], "pull": ["dvc", "pull", "-r", "example", "data.dvc"]}
     yield "example", clone | {"dvc repro": ["dvc", "repro"], "dvc repro again": ["dvc", "repro"]}
     yield "none", {"--help": ["cellpde", "--help"]}
@@ -81,6 +94,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=lambda text: Path(text).resolve())
     parser.add_argument("--only", nargs="+", metavar="NAME", help="of data sets, as the table names them")
+    parser.add_argument("--beside", type=lambda text: Path(text).resolve(), metavar="SRC")
     arguments = parser.parse_args()
     rows = {}
     for name, commands in cases(arguments.data):
@@ -89,12 +103,15 @@ def main():
         baseline = [baseline_seconds(arguments.data / "pc9")] if name in ("PC9", "PC9, paper preset") else []
         with tempfile.TemporaryDirectory() as folder:
             own = {verb: measure(folder, *command) for verb, command in commands.items()}
+            if arguments.beside and "fit" in commands:
+                measure(folder, "rm", "-rf", "out", "mlruns")
+                own["the other release's fit"] = measure(folder, *commands["fit"], source=arguments.beside)
         if baseline:  # before and after, since a machine's pace drifts
             mean = np.mean([*baseline, baseline_seconds(arguments.data / "pc9")])
             for verb in own.keys() & {"fit", "cellpde.fit()"}:
                 own[verb] |= {"baseline": mean, "times faster": mean / own[verb]["seconds"]}
         rows |= {(name, verb): row for verb, row in own.items() if not verb.startswith(PREPARATION)}
-        print(f"{name}: done", flush=True)
+        print(name, {verb: round(row["seconds"], 1) for verb, row in own.items()}, flush=True)
     print(pd.DataFrame.from_dict(rows, "index").to_string(float_format="%.2f", na_rep=""))
 
 
