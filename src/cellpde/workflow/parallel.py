@@ -61,9 +61,8 @@ def open_pool(compute: config.Compute, jobs: int, progress: bool = True) -> Iter
     with ExitStack() as stack:
         cluster = stack.enter_context(closing(Cluster(compute.scheduler))) if compute.scheduler else None
         threads = cluster.threads() if cluster else loky.cpu_count()
-        crowded = (
-            not cluster and 1 < threads < jobs < 2 * threads and server.context()
-        )  # or a core would idle at the end
+        # With a few more jobs than cores, a core would idle at the end. Forks are cheap, so the jobs share instead.
+        crowded = not cluster and threads < jobs < 2 * threads and server.context()
         workers = max(1, min(compute.workers or (jobs if crowded else threads), jobs))
         layout = "{bar:30}| {n}/{total} done, {elapsed}"
         bar = stack.enter_context(tqdm(total=jobs, disable=not progress, leave=False, bar_format=layout))
