@@ -145,15 +145,20 @@ def port():
         return free.getsockname()[1]
 
 
-@pytest.fixture
-def page():
+@pytest.fixture(scope="module")
+def browser():
     from playwright.sync_api import sync_playwright
 
     if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("needs Chromium on PATH")
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium, args=quiet).new_page()
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_page() as page:
         page.set_default_timeout(90_000)
         page.route(lambda url: url.startswith("http") and "//127.0.0.1" not in url, lambda route: route.abort())
         yield page

@@ -12,7 +12,7 @@ from cellpde.physics.system import System
 from cellpde.report import latex, methods, text
 from cellpde.report.answer import opening
 from cellpde.report.hues import hues
-from cellpde.report.mathml import equation_of
+from cellpde.report.mathml import equation_of, pressure
 from cellpde.report.page import notebook_view
 from cellpde.report.phase import equilibria, flow_of
 from cellpde.report.roles import Label, labelled
@@ -50,6 +50,7 @@ def test_cells_that_push_get_their_own_equation_wherever_it_is_printed(co_cultur
         assert "u2_t = D[red](0)·Δu2 + ∇·(u2∇φ[red]) + G[red]·u2" in shown and "∫₀ᵘ (D(v) - D(0))/v dv" in shown
         assert "Δ(d" not in shown and "mean of D" not in shown
     assert equation_of(pushed.pooled[0].system, 1, False).striptags() == "∂u2∂t= Dred(0)Δu2 +∇·(u2∇φred) +Gredu2"
+    assert pressure().striptags() == "φ(u)=∫0uD(v)−D(0)vdv" and pressure() in notebook_view(pushed)
     tex = latex.document(pushed).replace(r"_{\mbox{\scriptsize red}}", "")
     assert r"D(0)\,\Delta u_2 + \nabla \cdot (u_2 \nabla \varphi) + G\,u_2" in tex and r"\frac{D(v) - D(0)}{v}" in tex
     assert all(well.system.pushing for well in pushed.starts(None, "all wells"))

@@ -3,6 +3,7 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
+import matplotlib as mpl
 import numpy as np
 import pytest
 import yaml
@@ -155,6 +156,14 @@ def test_the_pooled_law_of_one_condition_is_drawn(eventful):
     drawn = [line.get_ydata() for line in figure.axes[1].lines]
     assert all(any(np.array_equal(y, own) for y in drawn) for own in (pooled.G.mean[::3], pooled.G(pooled.u[::3])))
     assert " murky (left out)" in [text.get_text() for text in figure.legends[0].texts]
+
+
+def test_a_figure_is_a_fresh_one_in_the_current_style(result):
+    density(result[0]).axes[0].set_yscale("log")
+    with mpl.rc_context({"axes.facecolor": "k"}):
+        assert density(result[0]).axes[0].get_facecolor() == (0, 0, 0, 1)
+    axes = density(result[0]).axes[0]
+    assert (axes.get_yscale(), axes.get_facecolor()) == ("linear", (1, 1, 1, 1))
 
 
 def test_tracks_reach_the_terminal_the_table_and_a_figure(eventful):

@@ -65,6 +65,10 @@ def _blank(panels: int, columns: int, width: float, height: float, style: str) -
     return pickle.dumps(figure)
 
 
+def empty(axes: Axes, why: str = "not identified") -> None:
+    axes.text(0.5, 0.5, why, color="0.4", ha="center", transform=axes.transAxes)
+
+
 def logarithmic(axes: Axes, which: str, between: bool = False) -> None:
     """With `between`, an axis of under two decades has ticks at 2 and 5 too."""
     axes.set(**{f"{which}scale": "log"})

@@ -16,7 +16,7 @@ from cellpde.analysis.record import UNITS, Findings, Laws, Replicate
 from cellpde.binn.record import Ensemble
 from cellpde.errors import CellpdeError
 from cellpde.report import mixtures
-from cellpde.report.canvas import COLOURS, DENSITY, WIDTH, logarithmic, row, styled
+from cellpde.report.canvas import COLOURS, DENSITY, WIDTH, empty, logarithmic, row, styled
 from cellpde.report.curves import POOLED, TITLES, band, kinds_of_line
 from cellpde.report.groups import Groups
 from cellpde.report.hues import hues
@@ -43,7 +43,7 @@ def _finish(panels: Sequence[Axes], entries: Sequence[Laws], colour: str) -> lis
             if (truth := entry.laws[name].truth) is not None:
                 axes.plot(entry.u, truth, "k:")
         if all(entry.laws[name].bound for entry in entries):
-            axes.text(0.5, 0.5, "not identified", color="0.4", ha="center", transform=axes.transAxes)
+            empty(axes)
     known = [entry.D.upper.max() for entry in entries if not entry.D.bound]
     known += [entry.D.truth.max() for entry in entries if entry.D.truth is not None and known]
     panels[0].set_ylim(0, 1.1 * max(known) if known else None)

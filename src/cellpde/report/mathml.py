@@ -50,6 +50,14 @@ def equation_of(system: System, population: int, lagged: bool) -> Markup:
     return _formulas([change, *terms])
 
 
+def pressure() -> Markup:
+    """The definition of φ."""
+    integral = "<msubsup><mo>∫</mo><mn>0</mn><mi>u</mi></msubsup>"
+    rise = f"<mi>D</mi>{OPEN}<mi>v</mi>{CLOSE}{MINUS}<mi>D</mi>{OPEN}<mn>0</mn>{CLOSE}"
+    integrand = f"<mfrac><mrow>{rise}</mrow><mi>v</mi></mfrac>{THIN}<mi>d</mi><mi>v</mi>"
+    return _formulas([f"{symbol(Label('φ'))}<mo>=</mo>{integral}{integrand}"])
+
+
 def _formulas(terms: list[str]) -> Markup:
     return Markup(" ".join(f'<math displaystyle="true">{term}</math>' for term in terms))
 

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from cellpde.analysis.record import Findings, Law, Laws, Replicate
 from cellpde.physics.system import System
-from cellpde.report.canvas import DENSITY, HEIGHT, WIDTH, grid, logarithmic, row, styled
+from cellpde.report.canvas import DENSITY, HEIGHT, WIDTH, empty, grid, logarithmic, row, styled
 from cellpde.report.curves import POOLED, TITLES, band, kinds_of_line
 from cellpde.report.groups import KINDS, LINE, Groups
 from cellpde.report.hues import hues
@@ -44,7 +44,7 @@ def _draw(axes: Axes, kind: str, drawn: Sequence[tuple[Laws, int, Any]], shade: 
         laws += own.values()
     known = [law for law in laws if has_curve(law)]
     if not known:
-        axes.text(0.5, 0.5, "not identified" if laws else "none", color="0.4", ha="center", transform=axes.transAxes)
+        empty(axes, "not identified" if laws else "none")
     sizes = [law.mean.mean() for law in known] or [1]
     tops = [curve.max() for law in known for curve in (law.upper, law.truth) if curve is not None]
     if kind == "G":

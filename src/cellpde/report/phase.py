@@ -14,7 +14,7 @@ from cellpde.analysis.record import Findings, Pooled, Replicate
 from cellpde.analysis.verdicts import NOTHING
 from cellpde.physics.equation import rate
 from cellpde.physics.laws import Curves
-from cellpde.report.canvas import WIDTH, grid, styled
+from cellpde.report.canvas import WIDTH, empty, grid, styled
 from cellpde.report.hues import hues
 from cellpde.report.names import labels
 from cellpde.report.roles import leading
@@ -108,7 +108,7 @@ def _portrait(axes: Axes, pooled: Pooled, pair: tuple[int, int], wells: Sequence
     laws = [law for label, law in leading(pooled).items() if label.of in pair and label.kind != "D"]
     lacking = set(pair) - {label.of for label in leading(pooled)}
     if lacking or any(law.bound == NOTHING for law in laws):
-        axes.text(0.5, 0.5, "not identified", color="0.4", ha="center", transform=axes.transAxes)
+        empty(axes)
         return
     middle = flow_of(Curves(pooled.draws.u, *pooled.draws.laws, system=system).median, pair)
     coarse = np.array(np.meshgrid(*[top * (np.arange(ARROWS) + 0.5) / ARROWS] * 2))

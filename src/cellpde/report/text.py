@@ -88,7 +88,8 @@ def movement(result: Findings) -> str:
 def unpushed(result: Findings) -> str:
     """The conditions that the cited system does not hold for."""
     names = ", ".join(pooled.name for pooled in result.pooled if pooled.system != cited_system(result))
-    return names and f"In {names} no pushing was seen, and the first two terms are the Laplacian of d·u_i; {WALK}."
+    walking = "the Laplacian of d times the population's density replaces the first two terms"
+    return names and f"In {names} no pushing was seen, so {walking}; {WALK}."
 
 
 def pde(system: System, lagged: bool = False) -> list[str]:
