@@ -13,7 +13,7 @@ from cellpde.config import Settings
 from cellpde.io.outline.record import Circle, Outline
 from cellpde.io.screening import screened
 from cellpde.likelihood.tracks.motion import motion_of
-from cellpde.report import methods
+from cellpde.report import latex, methods
 from cellpde.report.answer import opening
 from cellpde.report.figures import density, overview
 from cellpde.report.maps import maps, preview
@@ -188,6 +188,8 @@ def test_the_methods_follow_the_settings_and_cite_what_was_used(eventful):
 def test_latex_has_the_equation_its_lag_units_and_intervals(eventful):
     text = (eventful[1] / "equations.tex").read_text("ascii")
     assert all(part in text for part in (r"{\partial t} = T(t)", "mm$^2$/day", " to ", "(left out,", r"\allowbreak"))
+    bounded = changed(well := eventful[0][0], G=changed(well.G, bound="about 1.5·(1 - u/1774)"))
+    assert latex.document(changed(eventful[0], replicates=[bounded])).isascii()
 
 
 @pytest.mark.parametrize(

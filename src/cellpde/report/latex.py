@@ -9,7 +9,7 @@ from cellpde.symbolic import expressions
 
 SIGNS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
 SIGNS |= {"<": "$<$", ">": "$>$", "²": "$^2$", "[": "{[}", "∞": r"$\infty$", "µ": r"$\mu$", "μ": r"$\mu$"}
-SIGNS |= {sign: f"\\{sign}" for sign in "&%$#_{}"} | {"→": r"$\to$"}
+SIGNS |= {sign: f"\\{sign}" for sign in "&%$#_{}"} | {"→": r"$\to$", "·": r"$\cdot$"}
 WALK, PUSH = r"d(u) = \frac{1}{u} \int_0^u D", r"\varphi(u) = \int_0^u \frac{D(v) - D(0)}{v} \, dv"
 UNBROKEN = 24  # signs of a name that fit on any line
 PER_LINE = 3  # terms of an equation
