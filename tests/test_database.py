@@ -1,17 +1,18 @@
-from concurrent.futures import ThreadPoolExecutor
-
 from sqlalchemy import create_engine
 
-from cellpde.database import unsynced
+from cellpde.database import sqlite_store
+
+OFF, FULL = 0, 2
 
 
-def test_commits_wait_for_the_disk_again_afterwards_and_on_other_threads():
-    def waits():
-        with engine.connect() as connection:
-            return bool(connection.exec_driver_sql("PRAGMA synchronous").scalar())
+def test_only_the_passing_copy_of_a_new_store_does_not_wait_for_the_disk(tmp_path):
+    def waits(url):
+        with create_engine(url).connect() as connection:
+            return connection.exec_driver_sql("PRAGMA synchronous").scalar()
 
-    engine = create_engine("sqlite:///store.db")
-    with unsynced(), ThreadPoolExecutor(1) as other:
-        assert [waits(), other.submit(waits).result(), waits()] == [False, True, False]
-    assert waits()
-    engine.dispose()
+    def build(url):
+        seen.extend([waits(url), waits(f"sqlite:///{tmp_path}/other.db")])
+
+    seen = []
+    assert waits(sqlite_store(tmp_path / "store.db", build, "runs")) == FULL
+    assert seen == [OFF, FULL]

@@ -7,45 +7,36 @@ import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
-
-_UNSYNCED = ContextVar("unsynced", default=False)
 
 
 def sqlite_store(file: Path, build: Callable[[str], object], table: str) -> str:
     """The file's URL. Until its main `table` has a row, it is built elsewhere: a half-built store never opens again."""
     if not _has_rows(file, table):
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, unsynced():
-            build(_url(new := Path(folder, file.name)))
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            with _unsynced(new := Path(folder, file.name)):
+                build(_url(new))
             shutil.copyfile(new, partial := file.with_name(f".{file.name}.partial"))
         partial.replace(file)
     return _url(file)
 
 
 @contextmanager
-def unsynced() -> Iterator[None]:
-    """This thread's SQLite commits do not wait for the disk, which takes most of their time.
+def _unsynced(file: Path) -> Iterator[None]:
+    """Commits to this passing file do not wait for the disk, which would take most of their time."""
+    from sqlalchemy import Engine, event
 
-    A kill loses none of them, and the first commit afterwards brings them all to the disk.
-    """
-    from sqlalchemy import Pool, event
+    def hurry(connection: Any) -> None:
+        if connection.engine.url.database == str(file.resolve()):
+            connection.connection.execute("PRAGMA synchronous = OFF")
 
-    if not event.contains(Pool, "checkout", _set_syncing):
-        event.listen(Pool, "checkout", _set_syncing)
-    before = _UNSYNCED.set(True)
+    event.listen(Engine, "engine_connect", hurry)
     try:
         yield
     finally:
-        _UNSYNCED.reset(before)
-
-
-def _set_syncing(connection: object, record: Any, _: object) -> None:
-    if isinstance(connection, sqlite3.Connection) and record.info.get("unsynced", False) != _UNSYNCED.get():
-        connection.execute(f"PRAGMA synchronous = {'OFF' if _UNSYNCED.get() else 'FULL'}")
-        record.info["unsynced"] = _UNSYNCED.get()
+        event.remove(Engine, "engine_connect", hurry)
 
 
 def _has_rows(file: Path, table: str) -> bool:

@@ -28,10 +28,8 @@ BLIND_GUESS = 0.1  # bins² an interval: the first D where the frames show none
 MOST_FRAMES, FEWEST_FRAMES = 25, 13  # of living cells: closer frames add little on the long times that define D
 STILL_RISING = 1.4  # the apparent D grows by this as the interval doubles, if that is about 1.5 persistence times
 THINNING = 0.7  # the share of the frames that each step keeps
-ECHOES, MOSTLY = (
-    100,
-    0.5,
-)  # waves that outlast an interval, for living cells to show plainly; a share of lasting scatter
+ECHOES = 100  # waves that outlast an interval, for living cells to show plainly
+MOSTLY = 0.5  # the share of lasting scatter from which cells are taken to be alive
 TRAJECTORY_BINS = 25_000  # larger fields are filtered, which is cheaper
 COUNT_TOLERANCE, COUNT_SCATTER = 0.035, 0.02  # the RMS miss that calls for reconciling, and the one that it aims at
 CHANCE_TOLERANCE, CHANCE_SCATTER = 0.75, 0.3  # the same for few cells, in units of 1/√N

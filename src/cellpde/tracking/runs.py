@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from cellpde.analysis.record import Findings, Replicate
 from cellpde.config import Settings, flatten
-from cellpde.database import unsynced
 from cellpde.output import write_files
 from cellpde.provenance import combined_hash, git_commit
 from cellpde.tracking import content
@@ -78,15 +77,14 @@ class Runs:
         if not rejected:
             points += [*content.by_density(replicate), *once(content.constants(replicate))]
             files |= model_files(replicate, slice(None)) | content.candidates(replicate)
-        with unsynced():
-            run = self._create(replicate.name, self.root, tags | said, began)
-            for split, spent in enumerate(networks.seconds):
-                own = self._create(f"{replicate.name} split {split}", run, tags | {"level": "split"}, began)
-                self._store(own, {} if rejected else model_files(replicate, slice(split, split + 1)))
-                self._log(own, content.of_split(replicate, split), self.params)
-                self._close(own, "FINISHED", began + spent)
-            self._store(run, files)
-            self._log(run, points, self.params)
+        run = self._create(replicate.name, self.root, tags | said, began)
+        for split, spent in enumerate(networks.seconds):
+            own = self._create(f"{replicate.name} split {split}", run, tags | {"level": "split"}, began)
+            self._store(own, {} if rejected else model_files(replicate, slice(split, split + 1)))
+            self._log(own, content.of_split(replicate, split), self.params)
+            self._close(own, "FINISHED", began + spent)
+        self._store(run, files)
+        self._log(run, points, self.params)
         self._close(run, "FAILED" if rejected else "FINISHED", ended)
 
     def result(self, result: Findings, folder: Path) -> None:
