@@ -99,7 +99,7 @@ def main():
             (table := pd.DataFrame(found)).to_csv(arguments.out)
     if found:
         how = {name: "median" if name in ("D", "G", "G's form", "S") else "mean" for name in table.columns[1:]}
-        print(table.groupby("world", sort=False).agg(how).to_string(float_format="%.2f", na_rep=""))
+        print(table.groupby("world", sort=False).agg(how).astype(float).to_string(float_format="%.2f", na_rep=""))
     if arguments.data:
         tissue(arguments.data)
 

@@ -11,11 +11,12 @@ from cellpde.analysis.populations import Judged, laws_of
 from cellpde.analysis.record import rms
 from cellpde.analysis.rivals import answers
 from cellpde.analysis.verdicts import band_of, of_diffusion, of_growth
-from cellpde.config import Data, Settings
+from cellpde.config import Data, Evidence, Settings
 from cellpde.errors import CellpdeError
 from cellpde.estimate.record import WellLikelihood
 from cellpde.io.place import Place
 from cellpde.io.read import read_wells
+from cellpde.likelihood.linearise import linearise
 from cellpde.likelihood.unknowns import NODES, PROJECTION, SAMPLES, SIZE, Layout, splines
 from cellpde.physics.system import System
 from cellpde.result import Result
@@ -150,3 +151,12 @@ def test_conditions_that_name_the_seeding_are_one(two_colours, labels, condition
 def test_what_is_for_one_population_is_refused(given):
     with pytest.raises(CellpdeError, match="one population"):
         preflight([SimpleNamespace(populations=("a", "b"))], Settings.build(given))
+
+
+def test_populations_that_push_get_the_d_of_the_crowd_and_are_not_said_to_clump():
+    pair = (Population("a"), Population("b"))
+    well = Scenario("constant", seeding="patches", populations=pair, pushing=5e-6, motility=1 / 3, seed=2).simulate()
+    found = linearise(well, Evidence())
+    laws = found.layout.curves(found.whole.shapes.mean, found.top, np.array([1200.0]))
+    assert found.layout.system.pushing and not found.departures
+    assert [laws["D1"][0], laws["D2"][0]] == pytest.approx([np.interp(1200, *well.truth[:2])] * 2, rel=0.25)

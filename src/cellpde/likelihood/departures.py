@@ -31,9 +31,11 @@ def departures(model: Kalman) -> list[str]:
         )
     if _circulation(model) > chdtri(EDDIES**2, FALSE_ALARM):
         found.append("the cells flow in circles, as convection or collective rotation makes them")
+    # Sisters pass for clumps of their population if they switch in step, or if the crowd holds them together.
+    system = model.laws.layout.system
     for own in model.filters.values():
-        noise, switching = own.noise, model.laws.layout.system.switches  # sisters that switch in step pass for clumps
-        if not switching and (power := _clumping(own)) > CLUMPED + SISTERS * noise.held(np.diff(frames.t).mean()):
+        noise, judged = own.noise, not (system.switches or system.pushing)
+        if judged and (power := _clumping(own)) > CLUMPED + SISTERS * noise.held(np.diff(frames.t).mean()):
             found.append(f"the cells clump {power:.1f} times as much as their births explain, as with adhesion")
         if noise.persistence > LONGEST_MEMORY * np.ptp(frames.t) or noise.variety > MOST_VARIED:
             found.append("D keeps changing with the scale and the time over which it is measured; film for longer")
