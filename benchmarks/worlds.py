@@ -42,16 +42,16 @@ def main():
     parser.add_argument("--out", type=Path, default=Path("results/bench/worlds.csv"))
     arguments = parser.parse_args()
     arguments.out.parent.mkdir(parents=True, exist_ok=True)
-    tables = {}
-    for world in arguments.only:
-        scenarios = plan(arguments.part, world, arguments.wells, arguments.tracks)
-        with open_pool(Settings().compute, len(scenarios), progress=False) as pool:
-            wells = dict(pool.each(lambda one: pool.call(simulated, one), scenarios))
-        tables[world] = pd.DataFrame(learn([wells[one] for one in scenarios], Settings()))
-        (whole := pd.concat(tables, names=["world", "well"])).to_csv(arguments.out)
-    rows = [summary(world, wells, arguments.tracks) for world, wells in tables.items()]
+    plans = {world: plan(arguments.part, world, arguments.wells, arguments.tracks) for world in arguments.only}
+    scenarios = {(world, index): one for world, own in plans.items() for index, one in enumerate(own)}
+    with open_pool(Settings().compute, len(scenarios), progress=False) as pool:
+        wells = dict(pool.each(lambda key: pool.call(simulated, scenarios[key]), list(scenarios)))
+    index = pd.MultiIndex.from_tuples(scenarios, names=["world", "well"])
+    whole = pd.DataFrame(learn([wells[key] for key in scenarios], Settings()), index)
+    whole.to_csv(arguments.out)
+    rows = [summary(world, whole.loc[world], arguments.tracks) for world in plans]
     print(pd.DataFrame(rows).to_string(index=False, float_format="%.2f", na_rep=""))
-    lawful = whole.loc[[world for world in tables if target(world).D]]
+    lawful = whole.loc[[world for world in plans if target(world).D]]
     print(f"\nThe {len(lawful)} wells that obey the equation", lawful[["D", "G"]].median().round(3).to_dict())
     print(lawful[["D covered", "G covered", "D identified"]].mean().round(3).to_dict())
 

@@ -28,6 +28,7 @@ BLIND_GUESS = 0.1  # bins² an interval: the first D where the frames show none
 MOST_FRAMES, FEWEST_FRAMES = 25, 13  # of living cells: closer frames add little on the long times that define D
 STILL_RISING = 1.4  # the apparent D grows by this as the interval doubles, if that is about 1.5 persistence times
 THINNING = 0.7  # the share of the frames that each step keeps
+SELDOM = 0.3  # days: over such an interval, births hide that the cells are the same
 ECHOES = 100  # waves that outlast an interval, for living cells to show plainly
 MOSTLY = 0.5  # the share of lasting scatter from which cells are taken to be alive
 TRAJECTORY_BINS = 25_000  # larger fields are filtered, which is cheaper
@@ -106,12 +107,12 @@ def linearise(
 
 
 def _may_be_alive(cells: Frames) -> bool:
-    """Whether the frames are too far apart to show that they are of different cells, or else hint that they are not.
+    """Whether the frames are far apart, and either cannot show that their cells differ or hint that they do not.
 
-    The filter suits snapshots nearly as well, whereas one solve takes the lasting scatter of living cells for a slow D.
+    One solve would take the lasting scatter of living cells for a slow D, and they are commoner than snapshots.
     """
     diffusivity, noise = first_look(cells)
-    return cells.echoes(diffusivity) < ECHOES or noise.lasting > MOSTLY
+    return np.diff(cells.t).mean() >= SELDOM and (cells.echoes(diffusivity) < ECHOES or noise.lasting > MOSTLY)
 
 
 def _noises(frames: Frames) -> dict[int, Noise]:
