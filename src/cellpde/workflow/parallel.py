@@ -56,13 +56,14 @@ def open_pool(compute: config.Compute, jobs: int, progress: bool = True) -> Iter
     """Workers for this many jobs, and a progress bar."""
 
     def local() -> Any:  # loky's executor is kept for the next fit, and replaced if it broke
-        return loky.get_reusable_executor(workers, server.context(), 300, initializer=_begin, env=server.ENVIRONMENT)
+        return loky.get_reusable_executor(workers, context, 300, initializer=_begin, env=server.ENVIRONMENT)
 
     with ExitStack() as stack:
         cluster = stack.enter_context(closing(Cluster(compute.scheduler))) if compute.scheduler else None
         threads = cluster.threads() if cluster else loky.cpu_count()
+        context = None if cluster else server.context()
         # With a few more jobs than cores, a core would idle at the end. Forks are cheap, so the jobs share instead.
-        crowded = not cluster and threads < jobs < 2 * threads and server.context()
+        crowded = context and threads < jobs < 2 * threads
         workers = max(1, min(compute.workers or (jobs if crowded else threads), jobs))
         layout = "{bar:30}| {n}/{total} done, {elapsed}"
         bar = stack.enter_context(tqdm(total=jobs, disable=not progress, leave=False, bar_format=layout))
