@@ -120,3 +120,9 @@ def test_tracks_follow_a_cells_own_d_as_the_well_fills():
     true = np.log(scenario.laws(density / 2)[0])
     assert np.ptp(true) > 0.5
     np.testing.assert_allclose(course.change - course.change.mean(), true - true.mean(), atol=0.12)
+
+
+@pytest.mark.parametrize(("noise", "same"), [("snapshots", False), ("living", True)])
+def test_a_small_colony_of_fresh_cells_is_not_taken_for_the_same_cells(noise, same):
+    wells = (Scenario("porous", "logistic", "disc", noise, 5, 16, seed=seed).simulate() for seed in range(12))
+    assert {Frames.from_cells(well, 0.05).shows_same_cells() for well in wells} == {same}

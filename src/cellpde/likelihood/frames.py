@@ -199,6 +199,7 @@ class Frames:
         """Whether the long waves change less from frame to frame than fresh Poisson samples would.
 
         For those the scaled change z is standard normal, so exp(-z²) has the mean 1/√3 and the variance 1/√5 - 1/3.
+        Where the cells fill only a part of the field, only that share of the modes is independent.
         """
         waves, counting = self.waves, self.mean / self.spacing.prod()
         if not self.of_cells:
@@ -207,7 +208,7 @@ class Frames:
                 return False
             counting = counting * min(roughness, 1)
         z2 = (waves[:, 1:] - np.sqrt(self.mean[1:] / self.mean[:-1]) * waves[:, :-1]) ** 2 / (2 * counting[1:])
-        scores = (np.exp(-z2) - 3**-0.5) / (5**-0.5 - 1 / 3) ** 0.5
+        scores = (np.exp(-z2) - 3**-0.5) / (5**-0.5 - 1 / 3) ** 0.5 * self.occupancy**0.5
         return any(scores[:count].sum() > SAME_SCORE * scores[:count].size ** 0.5 for count in 2 ** np.arange(3, 9))
 
     def smooth(self, field: np.ndarray, radius: float) -> np.ndarray:
