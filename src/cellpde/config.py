@@ -133,7 +133,7 @@ class Range(Section):
 
 class Study(Section):
     space: dict[str, list[Any] | Range] = {
-        "trainer.patience": [2, 3, 6],
+        "trainer.patience": [3, 5, 10],
         "trainer.learning_rate": [0.01, 0.02, 0.04],
         "model.diffusion_width": [4, 8, 16],
         "model.growth_width": [4, 8, 16],

@@ -43,6 +43,14 @@ def test_a_bad_space_is_refused(space):
         Space(Settings.build({"study.space": space}))
 
 
+def test_a_study_goes_on_though_a_setting_that_its_trials_vary_has_another_default(one_well, quick):
+    def sweep(**changes):
+        given = quick | {"study.space": "{trainer.patience: [1]}", "tracking.enabled": False} | changes
+        return main(["sweep", one_well, "--out", "study", "--trials", "1", *(f"{k}={v}" for k, v in given.items())])
+
+    assert [sweep(), sweep(**{"trainer.patience": 7}), sweep(seed=1)] == [0, 0, 2]
+
+
 def test_a_study_killed_outright_goes_on_to_its_total(one_well, quick, start, until, store, capsys):
     coarse_bins_last = {
         "study.sampler": "grid",

@@ -147,8 +147,9 @@ def _open(space: Space, out: Path, data_hash: str) -> tuple[optuna.Study, Space,
     stored = study.user_attrs.get("identity", {} if study.trials else identity)
     for part, value in json.loads(json.dumps(identity)).items():
         before = stored.get(part)
-        if part == "settings" and before:  # so that a setting added by a later release does not count as a change
-            before = Settings.build(before).of_method()
+        if part == "settings" and before:  # neither one that a later release added, nor one that every trial sets
+            varied = {name: own for name, own in space.settings.flat().items() if name in space.axes}
+            before = Settings.build(before, varied).of_method()
         if before != value:
             raise CellpdeError(
                 f"{out}: the study {options.name!r} was begun with other {part}, and trials of the two do not compare; "
