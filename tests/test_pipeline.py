@@ -1,6 +1,8 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -142,3 +144,12 @@ def test_the_paper_preset_votes_and_says_that_its_band_is_not_calibrated(plate, 
     assert not well.D.identified and "not a calibrated" in well.D.reason
     np.testing.assert_allclose(well.counts.symbolic, well.counts.forward, rtol=0.02)
     assert "Table IV" in Path("out/report.html").read_text()
+
+
+def test_workers_that_are_not_forks_run_quietly():
+    """As on macOS and Windows. A socket's path may not be this long, so no server can start."""
+    (folder := Path("a" * 110).resolve()).mkdir()
+    script = "from cellpde.workflow.parallel import config, open_pool\n"
+    script += "with open_pool(config.Compute(), 1, False) as pool: print(pool.call(abs, -3))"
+    done = subprocess.run([sys.executable, "-c", script], env=os.environ | {"TMPDIR": str(folder)}, capture_output=True)
+    assert (done.stdout.strip(), done.stderr) == (b"3", b"")

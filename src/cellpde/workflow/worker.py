@@ -15,10 +15,11 @@ gc.set_threshold(100_000)  # collecting during a large import only costs time
 
 def end_with_the_driver() -> None:
     def watch(parent: int) -> None:
-        if driver := multiprocessing.parent_process():
+        if (driver := multiprocessing.parent_process()) and driver.sentinel:  # a fork's own parent is the server
             driver.join()
-        while not driver and os.getppid() == parent:  # loky's own workers are not told of their parent
-            time.sleep(0.5)
+        else:
+            while os.getppid() == parent:
+                time.sleep(0.5)
         os._exit(1)
 
     gc.freeze()  # so that the pages shared with the server stay shared
