@@ -22,10 +22,10 @@ def answers(
     joint: Joint, u: np.ndarray, populations: Sequence[Population], mixes: Sequence[np.ndarray]
 ) -> list[Answer]:
     """For each pair. Laws are compared in the same surroundings, in their means over the densities `u`."""
-    system, found = joint.condition.layout.system, []
+    system, found, shares = joint.condition.layout.system, [], np.array([own.share for own in populations])
+    each = [joint.at(u).of(k, shares) for k in range(len(populations))]
     for i, j in combinations(range(len(populations)), 2):
-        shares, pair = np.array([own.share for own in populations]), (populations[i], populations[j])
-        first, second = (joint.at(u).of(k, shares) for k in (i, j))
+        pair, first, second = (populations[i], populations[j]), each[i], each[j]
         found.append(_movement(pair, first.D.mean(1) / second.D.mean(1), tail(system)))
         if not system.is_cell_cycle:
             found.append(_growth(pair, (first.G - second.G).mean(1), tail(system)))

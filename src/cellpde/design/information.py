@@ -12,21 +12,21 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.fft import dctn, idctn
-from scipy.integrate import cumulative_trapezoid
 from scipy.special import exprel, softmax
 
 from cellpde.analysis.record import rms
 from cellpde.design.field import Field
 from cellpde.likelihood.filter import TRACK_ERROR
+from cellpde.likelihood.frames import FEWEST_BIRTHS
 from cellpde.likelihood.linearise import MOST_FRAMES, RESOLUTION, SENSING, SLOWEST_PACE
+from cellpde.likelihood.predictor import NUDGE
 from cellpde.likelihood.priors import SENSING_SPREAD
 from cellpde.likelihood.rim import RIM, WIDEST_RIM
 from cellpde.likelihood.unknowns import SIZE, splines
 from cellpde.physics.domain import Domain
-from cellpde.physics.laws import Curves
+from cellpde.physics.laws import Curves, walking_coefficient
 from cellpde.physics.solver import plan, solve, step
 
-NUDGE = 0.01  # of a law's size; large enough for single precision
 LINEAR = 0.5  # of the density: a nudged solve that strays further, as in empty space, would run away
 LONGER_STEPS = 3  # than a fit's: the field is smooth, and an error of a few percent in Λ does not matter
 LEVELS, SHELLS = 40, 16  # of density and of wavenumber, over which the scatter is summed
@@ -36,7 +36,6 @@ MEMORY_SPREAD = (
 )
 TOP = 2.0  # standard deviations of the sensed density, by which the splines reach beyond the smooth one
 FLOOR = 0.15  # the noise where there are no cells, over that at the mean density
-FEWEST_BIRTHS = 0.01  # in an interval, as a share of the cells
 
 
 class Noise(NamedTuple):
@@ -84,7 +83,7 @@ class Course:
         if noise:
             return Information(self._of_densities(laws, nudges, kept, noise) * len(t) / len(kept))
         # Each row is the distribution of what a cell senses over an interval, where the smooth density is at a level.
-        roamed = np.sqrt((SENSING * self.spacing) ** 2 + _walking(u, laws.D) * np.diff(kept).mean())
+        roamed = np.sqrt((SENSING * self.spacing) ** 2 + walking_coefficient(u, laws.D) * np.diff(kept).mean())
         sensed = softmax(-(((u - u[:, None]) / np.hypot(_spread(u, roamed), u[1] / 2)[:, None]) ** 2) / 2, 1)
         smooth, areas = self._of_living(laws, nudges @ sensed.T, kept, np.abs(laws.G) @ sensed.T)
         total, cells = smooth + self._of_scatter(laws, nudges, kept, areas @ sensed, tracked), areas.sum(0) * u @ sensed
@@ -93,7 +92,9 @@ class Course:
         inside = np.prod(
             np.maximum(1 - 2 * (width + RIM * stride) / np.array(self.field.size), (1 - WIDEST_RIM) ** 0.5)
         )
-        slopes = _walking(u, nudges[0]) @ cells / (_walking(u, laws.D) @ cells) / TRACK_ERROR  # of log(the mean d)
+        slopes = (
+            walking_coefficient(u, nudges[0]) @ cells / (walking_coefficient(u, laws.D) @ cells) / TRACK_ERROR
+        )  # of log(the mean d)
         return Information(inside * total, tracked * np.outer(slopes, slopes))
 
     def _frames(self, laws: Curves, nudges: np.ndarray, t: np.ndarray, radius: float) -> Iterator[np.ndarray]:
@@ -125,7 +126,7 @@ class Course:
         It also gives the area at each level of density in each interval.
         """
         field, total, areas = self.field, np.zeros((2 * SIZE, 2 * SIZE)), []
-        before, means = field.u, np.array([_walking(laws.u, laws.D), laws.D, births])
+        before, means = field.u, np.array([walking_coefficient(laws.u, laws.D), laws.D, births])
         for duration, state in zip(np.diff(t), self._frames(laws, nudges, t, SENSING * self.spacing)):
             u, before = (before + state[..., 0]) / 2 + 1e-9, state[..., 0]
             level = np.minimum(np.round(u / laws.u[1]), LEVELS - 1).astype(int)
@@ -149,7 +150,7 @@ class Course:
         tracks, only the partial correlation at two intervals, a·F²/(1 - F²) for each unit, tells that share from D.
         """
         u, dt, radius = laws.u, np.diff(t).mean(), SENSING * self.spacing
-        walking, done = _walking(u, laws.D), np.arange(len(areas))[:, None, None]
+        walking, done = walking_coefficient(u, laws.D), np.arange(len(areas))[:, None, None]
         shortest = min(
             4 * np.pi / (RESOLUTION * self.spacing) ** 2, ERASED / dt / np.average(walking, weights=u * areas.sum(0))
         )
@@ -157,7 +158,7 @@ class Course:
         k2, modes = (edges[1:] + edges[:-1]) / 2, np.diff(edges, axis=0) / (4 * np.pi) * areas[:, None] * (u > 0)
 
         def decay(D: np.ndarray, G: np.ndarray, radius: float = radius) -> np.ndarray:
-            d, D, G = _walking(u, D)[..., None, :], D[..., None, :], G[..., None, :]
+            d, D, G = walking_coefficient(u, D)[..., None, :], D[..., None, :], G[..., None, :]
             return dt * (k2 * d - G + (k2 * (D - d) - u * np.gradient(G, u, axis=-1)) * np.exp(-k2 * radius**2 / 2))
 
         a, spreading = decay(laws.D, laws.G).clip(max=ERASED**2), decay(laws.D, 0 * u)
@@ -199,10 +200,6 @@ def _sensing(domain: Domain, radius: float) -> Domain:
 def _spread(u: np.ndarray, radius: np.ndarray | float) -> np.ndarray:
     """The standard deviation of the density that a cell senses among cells strewn at random."""
     return np.sqrt(u / (4 * np.pi * radius**2))
-
-
-def _walking(u: np.ndarray, D: np.ndarray) -> np.ndarray:
-    return np.concatenate([D[..., :1], cumulative_trapezoid(D, u) / u[1:]], -1)
 
 
 def _filtered(fields: np.ndarray, factors: np.ndarray) -> np.ndarray:

@@ -40,6 +40,11 @@ class Table:
         return np.interp(u, self.levels, values), np.interp(u, self.levels, np.gradient(values, self.levels))
 
 
+def walking_coefficient(u: np.ndarray, D: np.ndarray) -> np.ndarray:
+    """d(u) = (1/u)∫₀ᵘ D, along the last axis, at densities that rise from zero."""
+    return np.concatenate([D[..., :1], cumulative_trapezoid(D, u) / u[1:]], -1)
+
+
 class Curves:
     """A system's laws at the rising densities `u`: for one population, D and G. Each is (densities,), or (members,
     densities).
@@ -96,6 +101,6 @@ class Curves:
                 pressures.append(Table(levels, np.vstack([0 * values[0], levels[1] * slopes.cumsum(0)])))
                 values = values[0] + 0 * values
             elif role.kind == "D":
-                values = np.vstack([values[0], cumulative_trapezoid(values, levels, axis=0) / levels[1:, None]])
+                values = walking_coefficient(levels, values.T).T
             tables.append(Table(levels, values, continued=role.kind == "G"))
         return self.system.terms(tables, pressures)
