@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -87,13 +87,23 @@ def test_four_tiles_a_blurred_wall_and_a_speck():
     assert outline.high[0] == pytest.approx(1.3, abs=0.01)
 
 
+def released(shape, step, seed):
+    """Cells that start within a stencil, and then walk."""
+    start = mixed(SHAPES[shape], seed, 2500)[0]
+    walked = start + np.cumsum(np.random.default_rng(seed).normal(0, step, (10, *start.shape)), axis=0)
+    return well_of(SIZE - np.abs(SIZE - np.abs(walked)))
+
+
 @given(st.sampled_from(list(SHAPES)), st.sampled_from([0, 0.0003, 0.001, 0.003, 0.01, 0.03]), st.integers(0, 999))
 def test_a_stencilled_front_is_no_wall_at_any_speed(shape, step, seed):
-    rng = np.random.default_rng(seed)
-    start = mixed(SHAPES[shape], seed, 2500)[0]
-    walked = start + np.cumsum(rng.normal(0, step, (10, *start.shape)), axis=0)
-    outline = find_outline(well_of(SIZE - np.abs(SIZE - np.abs(walked))))
+    outline = find_outline(released(shape, step, seed))
     assert outline.is_rectangle and max(outline.trimmed) < 0.035
+
+
+@pytest.mark.parametrize("seed", [29, 47, 66])
+def test_a_colonys_leaders_are_no_strays_in_a_thin_margin(seed):
+    outline = find_outline(released("disc", 0.03, seed))
+    assert (outline.size, outline.strays) == (SIZE, 0)
 
 
 def test_a_still_but_irregular_front_is_no_wall():
@@ -102,6 +112,7 @@ def test_a_still_but_irregular_front_is_no_wall():
 
 
 @given(st.tuples(*[st.floats(0.02, 0.3)] * 4), st.floats(-50, 50), st.integers(0, 999))
+@example((0.257, 0.068, 0.065, 0.02), 0, 1034)  # by chance, the twenty cells nearest one wall come late
 def test_any_walled_rectangle_is_found_on_the_datas_own_axes(margins, offset, seed):
     low, high = np.array(margins[:2]), np.subtract(SIZE, margins[2:])
     well = well_of(mixed(lambda xy: ((xy > low) & (xy < high)).all(1), seed), (offset, -offset))

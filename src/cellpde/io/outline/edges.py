@@ -102,10 +102,14 @@ class Edge:
         return bool(np.mean([stretch.any() for stretch in stretches]) >= TOUCHING)
 
     def stays_put(self) -> bool:
-        """The outermost cells come no later, and no earlier, in the film than the others of the layer."""
+        """The outermost cells come no later, and no earlier, in the film than the others of the layer.
+
+        They are the outer half of the rim. The OUTERMOST alone would fail by chance at one wall in 1,400.
+        """
         counts = np.bincount(self.frame)
         rank = (counts.cumsum() - counts / 2) / counts.sum()
-        return bool(abs(rank[self.frame[:OUTERMOST]].mean() - 0.5) <= STEADY)
+        outermost = self.frame[: max(OUTERMOST, self.in_rim.sum() // 2)]
+        return bool(abs(rank[outermost].mean() - 0.5) <= STEADY)
 
     def has_moving_cells(self) -> bool:
         """The layer's late cells are not where the film's first cells were.

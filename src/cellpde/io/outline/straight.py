@@ -28,8 +28,11 @@ def margin(seen: Sightings, axis: int, side: float, inward: int) -> float:
     """How far inside one side of the field cells can first be."""
     depth = inward * (seen.xy[:, axis] - side)
     edge = Edge.find(seen, depth, seen.xy[:, 1 - axis])
-    if edge and edge.expected > EMPTY and (edge.depth <= THIN or edge.is_wall()):
-        return edge.depth
+    if edge and edge.expected > EMPTY:
+        # Cells in the margin are strays only beside a sharp edge; beside any other they are a front's leaders.
+        is_thin = edge.depth <= THIN and (not edge.beyond or edge.is_sharp())
+        if is_thin or edge.is_wall():
+            return edge.depth
     return _past_strays(depth)
 
 
