@@ -20,7 +20,7 @@ INFORMATIVE = 4.0  # a band that spans more than this factor has the prior's low
 Verdict = dict[str, Any]  # fields of a Law
 
 NOTHING, ABSENT = "no figure holds", "There are no such cells here."
-DESIGN = "Run cellpde design on this result to compare the experiments that would measure it."
+DESIGN = "On a result of one population, cellpde design compares the experiments that would measure it."
 # Stored results are known by how their advice begins, so these two must stay as they are.
 SHARPER_D = "Take more frames of a larger field"
 SHARPER_G = "Image a larger field, or follow the well for longer"
