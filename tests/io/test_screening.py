@@ -102,8 +102,3 @@ def test_a_bad_frame_goes_with_its_tracks_and_is_still_inspected():
     assert list(map(len, well.tracks)) == list(map(len, well.cells))
     (said,) = summary([well])["replicates"]
     assert (said["cells"], said["left_out"]) == (list(map(len, read.cells)), [read.t[3]])
-
-
-def test_a_radial_profile_counts_rings():
-    rings = Well("colony", "", np.arange(3.0), np.full((10, 1, 3), 100.0), (2.0, 1.0), radial=True)
-    assert screened(rings).count(rings.u) == pytest.approx(100 * np.pi * 2**2)

@@ -1,4 +1,4 @@
-"""Single frames whose count leaves the film's trend and comes back to it, as when the focus is lost."""
+"""Counts that leave the film's trend, as when the focus is lost: for a single frame, or in a lasting jump."""
 
 import numpy as np
 
@@ -10,13 +10,15 @@ DEPARTURE = np.log(1.2)  # of the count, at least; ordinary detection wavers by 
 CHANCE = 4.0  # Poisson standard errors of the count, at least
 NEARBY = 4  # steps between good frames, whose rates say what a step may be
 MOST, MOST_SHARE = 10, 0.25  # frames, and of all; with more, it is no longer clear which are the good ones
+JUMP = 1.25  # the factor by which a sudden count departs from its trend
+PLAIN_GROWTH = np.log(2)  # 1/day: doubling in a day needs no explaining
 
 
 def bad_frames(well: Well) -> list[int]:
     """The frames that the steps on both sides set apart. A lasting jump has an ordinary step on one side."""
     if len(well.t) <= MIN_FRAMES:
         return []
-    before, after = counts_around_steps(well)
+    before, after = _counts_around_steps(well)
     steps = np.log(after / before)
     least = np.maximum(DEPARTURE, CHANCE / np.sqrt(np.maximum(before, after)))
     level = np.append(0, steps.cumsum())
@@ -32,7 +34,26 @@ def bad_frames(well: Well) -> list[int]:
     return hidden if len(hidden) >= len(bad) + 2 else bad
 
 
-def counts_around_steps(well: Well) -> tuple[np.ndarray, np.ndarray]:
+def count_jumps(well: Well) -> list[str]:
+    """A note on steps in the count that neither the steps around them nor chance explain."""
+    before, after = _counts_around_steps(well)
+    steps, gaps = np.log(after / before), np.diff(well.t)
+    rates = np.pad(steps / gaps, 2, constant_values=np.nan)
+    trend = np.nanmedian([rates[:-4], rates[1:-3], rates[3:-1], rates[4:]], axis=0)
+    plausible = steps.clip(np.minimum(2 * trend, 0) * gaps, np.maximum(2 * trend, PLAIN_GROWTH) * gaps)
+    surprise = np.abs(steps - plausible)
+    sudden = np.flatnonzero(surprise > np.maximum(np.log(JUMP), CHANCE / np.sqrt(np.maximum(before, after))))
+    if not len(sudden):
+        return []
+    i = sudden[surprise[sudden].argmax()]
+    others = f" (one of {len(sudden)} such jumps)" if len(sudden) > 1 else ""
+    return [
+        f"The count jumps suddenly from {before[i]:,.0f} to {after[i]:,.0f} at {well.t[i + 1] * 24:.4g} h{others}; "
+        "check the focus and the detection there."
+    ]
+
+
+def _counts_around_steps(well: Well) -> tuple[np.ndarray, np.ndarray]:
     """The counts before and after each step, in the bins that both frames observe; half a cell at least."""
     pair = well.u[..., :-1], well.u[..., 1:]
     seen = ~np.isnan(pair[0] + pair[1])

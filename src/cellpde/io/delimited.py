@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from cellpde.io.layout import Layout, recognise, unrecognised
+from cellpde.io.layout import Layout, NoPositions, recognise, unrecognised
 from cellpde.io.refusal import Refusal, check_limit, listing, opening
 from cellpde.io.rows import HEAD_LINES, without_measurements
 from cellpde.io.units import words
@@ -22,10 +22,6 @@ DELIMITERS = "\t;,| "
 SUMMARIES = {"total", "totals", "sum", "mean", "average", "median", "sd", "min", "max"}
 _LINE = re.compile(r"([^\r\n]*)(?:\r*\n|\r|$)")
 _NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?\s*", re.IGNORECASE)
-
-
-class NoPositions(Refusal):
-    """The text is a table of something else."""
 
 
 def read_delimited(text: str, chosen: dict[str, str]) -> tuple[Layout, pd.DataFrame, str]:
@@ -103,7 +99,7 @@ def _find_header(lines: Sequence[str], chosen: dict[str, str]) -> tuple[Layout, 
         return _headerless(cells, chosen), delimiter, number, len(cells)
     if not any(map(str.strip, lines)):
         raise NoPositions("the file is empty; export it again, or delete it (a missing frame is read as a gap)")
-    raise NoPositions(*unrecognised(widest or [next(filter(str.strip, lines))], chosen).args)
+    raise unrecognised(widest or [next(filter(str.strip, lines))], chosen)
 
 
 def _is_row(cells: list[str], width: int) -> bool:

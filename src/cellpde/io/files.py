@@ -3,7 +3,6 @@
 import csv
 import io
 import zipfile
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,13 +11,13 @@ from charset_normalizer import from_bytes
 
 from cellpde.config import Data
 from cellpde.io.choices import parse_columns
-from cellpde.io.delimited import TEXT, NoPositions, read_delimited
-from cellpde.io.layout import Layout, recognise, unrecognised
+from cellpde.io.delimited import TEXT, read_delimited
+from cellpde.io.layout import NoPositions, recognise, unrecognised
 from cellpde.io.masks import SEGMENT, read_masks
 from cellpde.io.refusal import Refusal, check_limit, listing, opening
 from cellpde.io.rows import HEAD_LINES, read_rows, without_measurements
 from cellpde.io.stacks import png_stacks, tiff_stacks
-from cellpde.io.table import Table
+from cellpde.io.table import TIMING, Table
 from cellpde.io.trackmate import read_trackmate
 
 ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
@@ -57,8 +56,7 @@ def read_file(path: Path, options: Data, one_frame: bool = False) -> list[Table]
     if start.startswith(b"PAR1"):
         return [_read_parquet(path, chosen)]
     if path.suffix.lower() == ".xml" or start.startswith((b"<?xml", b"<TrackMate")):
-        with path.open("rb") as file:
-            return [read_trackmate(path.stem, file, chosen)]
+        return [read_trackmate(path, chosen)]
     return [read_rows(path.stem, *read_delimited(decode(path.read_bytes()), chosen))]
 
 
@@ -66,7 +64,9 @@ def read_frame(name: str, frame: pd.DataFrame, chosen: dict[str, str]) -> Table:
     check_limit(len(frame), "rows")
     if levels := [level for level in frame.index.names if level is not None and level not in frame.columns]:
         frame = frame.reset_index(levels)
-    layout = without_measurements(_layout_of(frame.columns, chosen), frame.head(HEAD_LINES).astype(str).to_numpy())
+    if not (layout := recognise(header := list(map(str, frame.columns)), chosen)):
+        raise unrecognised(header, chosen)
+    layout = without_measurements(layout, frame.head(HEAD_LINES).astype(str).to_numpy())
     cells = pd.DataFrame({role: _plain(frame.iloc[:, column]) for role, column in layout.columns.items()})
     cells.index = pd.RangeIndex(1, len(cells) + 1)
     return read_rows(name, layout, cells)
@@ -88,13 +88,6 @@ def decode(content: bytes) -> str:
     if match is None or "\0" in (text := str(match)):
         raise Refusal("it holds bytes that are not text, and is no workbook or Parquet file; save it as CSV in UTF-8")
     return text
-
-
-def _layout_of(columns: Iterable[object], chosen: dict[str, str]) -> Layout:
-    header = [str(column) for column in columns]
-    if layout := recognise(header, chosen):
-        return layout
-    raise unrecognised(header, chosen)
 
 
 def _plain(column: pd.Series) -> pd.Series:
@@ -121,9 +114,7 @@ def _read_workbook(path: Path, chosen: dict[str, str]) -> list[Table]:
             refusals.append(refusal)
     if not sheets:
         raise refusals[0] if refusals else Refusal("the workbook has no sheets; export it again")
-    timed = {
-        title: sheet for title, sheet in sheets.items() if {"t", "frame", "image", "date"} & set(sheet[1])
-    } or sheets
+    timed = {title: sheet for title, sheet in sheets.items() if {*TIMING, "date"} & set(sheet[1])} or sheets
     tables = [read_rows(title if len(timed) > 1 else path.stem, *sheet) for title, sheet in timed.items()]
     if untimed := [title for title in sheets if title not in timed]:
         remark = f"Left out sheets that have positions but no times: {listing(untimed, 3)}."

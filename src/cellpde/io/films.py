@@ -7,9 +7,8 @@ import pandas as pd
 
 from cellpde.io.formats import FILM_HEADERS
 from cellpde.io.labels import as_names, renamed
-from cellpde.io.layout import bare
-from cellpde.io.table import IGNORED, UNUSED, Table, divides, headed
-from cellpde.io.units import split_header
+from cellpde.io.layout import bare_name
+from cellpde.io.table import IGNORED, TIMING, UNUSED, Table, divides, headed
 
 _FIJI_LABEL = re.compile(r":.*|(?<=\.)(tiff?|nd2|czi|lif|lsm|avi|png|jpe?g)$", re.IGNORECASE)  # film.tif:slice
 
@@ -17,7 +16,7 @@ _FIJI_LABEL = re.compile(r":.*|(?<=\.)(tiff?|nd2|czi|lif|lsm|avi|png|jpe?g)$", r
 def with_films(table: Table, waived: bool) -> Table:
     """The table with a `film` label, if such a column divides the replicates that its other labels give."""
     rows, remarks = table.rows, table.remarks
-    known = {header: bare(split_header(header)[0]) for header in headed(rows, UNUSED)}
+    known = {header: bare_name(header) for header in headed(rows, UNUSED)}
     for name, header in [(name, header) for name in FILM_HEADERS for header in known if known[header] == name]:
         films = _films(rows, as_names(rows[UNUSED + header]), name == "label")
         if films is None or (name in ("position", "pos") and not films.categories.str.contains(r"\d").all()):
@@ -46,7 +45,7 @@ def _films(rows: pd.DataFrame, names: pd.Categorical, label: bool) -> pd.Categor
         if not all(map(_FIJI_LABEL.search, names.categories)):
             return None
         names = renamed(names.codes, [name.partition(":")[0] for name in names.categories])
-    time = rows[next(role for role in ("frame", "t", "image") if role in rows)].to_numpy()
+    time = rows[next(role for role in TIMING if role in rows)].to_numpy()
     blocks = pd.DataFrame({"name": names.codes, "time": time}).value_counts().reset_index()
     if blocks["name"].value_counts().median() < 2:  # an image a frame: leave out the part of its name that counts them
         parts = name_parts(names.categories)

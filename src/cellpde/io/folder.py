@@ -29,14 +29,12 @@ FIELDS = {"time": r"-?\d+(?:[.,p]\d+)?|\d+d\d+h\d+m", "frame": r"\d+", **dict.fr
 def data_files(folder: Path) -> list[Path]:
     """The tables or, without any, the masks. Beside images that are named as masks, the others are taken to be raw."""
     paths = [path for path in _visible(folder, "*") if _is_data(path)]
-    tables, images, unread = (
-        [path for path in paths if path.suffix.lower() in kind] for kind in (TABLES, MASKS, UNREAD)
-    )
     if not paths:
         raise Refusal(
             f"this folder holds no data files ({', '.join(sorted((TABLES | MASKS) - {'.pkl', '.pickle'}))}); "
             "give the folder that does, or reach into subfolders with --name-pattern '{replicate}/{time}.csv'"
         )
+    tables, images, unread = ([own for own in paths if own.suffix.lower() in kind] for kind in (TABLES, MASKS, UNREAD))
     return tables or [path for path in images if re.search("(?i)mask|label|seg", path.stem)] or images or unread
 
 
@@ -72,9 +70,7 @@ def match_files(folder: Path, pattern: str) -> tuple[dict[Path, dict[str, str]],
     for labels in (labels for labels in matches.values() if "dose" in labels):
         labels["dose"] = dose_name(labels["dose"])
     kinds = TABLES | {path.suffix.lower() for path in matches}
-    others = [
-        name for path, name in names.items() if path not in matches and _is_data(path) and path.suffix.lower() in kinds
-    ]
+    others = [names[path] for path in names if path not in matches and _is_data(path) and path.suffix.lower() in kinds]
     return matches, (f"Left out files that do not match the name pattern: {listing(others, 3)}.",) if others else ()
 
 
@@ -143,15 +139,10 @@ def _joined(tables: list[Table]) -> Table:
 
 def _check_alike(table: Table, first: Table, path: Path) -> None:
     """`first` is from the `path`."""
-    if _form(table) != _form(first):
+    roles, expected = ({name for name in own.rows if not name.startswith((UNUSED, IGNORED))} for own in (table, first))
+    if (roles, table.units, table.extent, table.origin) != (expected, first.units, first.extent, first.origin):
         kind = "size or units" if path.suffix.lower() in MASKS else "columns or units"
         raise Refusal(f"its {kind} differ from those of {path.name}; export them alike")
-
-
-def _form(table: Table) -> tuple:
-    """What the files of one table must have in common."""
-    roles = {name for name in table.rows if not name.startswith((UNUSED, IGNORED))}
-    return roles, table.units, table.extent, table.origin
 
 
 def _read_one_frame(path: Path, stamp: dict[str, object], options: Data) -> Table:
@@ -180,11 +171,8 @@ def _is_film(path: Path) -> bool:
 
 def _visible(folder: Path, glob: str) -> list[Path]:
     """Files in natural order, without hidden ones and Excel's locks."""
-    paths = [
-        path
-        for path in folder.glob(glob)
-        if path.is_file() and not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
-    ]
+    files = filter(Path.is_file, folder.glob(glob))
+    paths = [path for path in files if not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)]
     return sorted(paths, key=lambda path: natural(path.as_posix()))
 
 

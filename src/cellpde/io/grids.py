@@ -42,8 +42,8 @@ def wells_from_densities(table: Table, options: Data) -> list[Well]:
         _check_once_each(rows, np.ravel_multi_index(places, layers.shape))
         layers[tuple(places)] = rows["density"].to_numpy() * density_scale**2
         layers[np.bincount(kinds, minlength=len(layers)) == 0] = 0  # a population that the well does not hold
-        well = _well(name, condition, t, populations, layers, axes, remarks, options)
-        well = replace(well, dose=dose, place=place)
+        well = _well(name, t, populations, layers, axes, options)
+        well = replace(well, condition=condition, dose=dose, place=place, remarks=remarks + well.remarks)
         wells.append(_radial(well) if table.radial else well)
     return wells
 
@@ -61,15 +61,10 @@ def _all_populations(rows: pd.DataFrame, header: str) -> pd.DataFrame:
 
 
 def _check_once_each(rows: pd.DataFrame, place: np.ndarray) -> None:
-    keys = pd.DataFrame({"place": place, "density": rows["density"].to_numpy()})
-    if not (repeated := keys.duplicated("place").to_numpy()).any():
+    if not (repeated := pd.Index(place).duplicated()).any():
         return
-    columns = headed(rows, UNUSED).items()
-    labels = (
-        header
-        for header, column in columns
-        if column.nunique() < len(rows) / 4 and not keys.assign(density=column.to_numpy()).duplicated().any()
-    )
+    few = {header: column for header, column in headed(rows, UNUSED).items() if column.nunique() < len(rows) / 4}
+    labels = (header for header in few if not pd.MultiIndex.from_arrays([place, few[header]]).has_duplicates)
     raise Refusal(
         f"line {rows.index[repeated][0]} gives a second density for one place and time; "
         f"tell replicates apart with {splitting(next(labels, 'HEADER'), rows)}; {NOT_A_GRID}"
@@ -115,7 +110,8 @@ def well_from_npz(name: str, paths: dict[str, Path], options: Data) -> Well:
             raise Refusal(f"{role} repeats a value; give each one once")
     layers = _blank(len(populations) or 1, axes, len(t))
     layers[np.ix_(np.arange(len(layers)), *places)] = values.reshape([-1, *map(len, places)]) * scale**2
-    well = _well(name, "", t, populations, layers, axes, ("Read as a grid of densities.",), options)
+    well = _well(name, t, populations, layers, axes, options)
+    well = replace(well, remarks=("Read as a grid of densities.", *well.remarks))
     return _radial(well) if radial else well
 
 
@@ -152,20 +148,14 @@ def _blank(layers: int, axes: list[_Axis], frames: int) -> np.ndarray:
 
 
 def _well(
-    name: str,
-    condition: str,
-    t: np.ndarray,
-    populations: tuple[str, ...],
-    layers: np.ndarray,
-    axes: list[_Axis],
-    remarks: tuple[str, ...],
-    options: Data,
+    name: str, t: np.ndarray, populations: tuple[str, ...], layers: np.ndarray, axes: list[_Axis], options: Data
 ) -> Well:
     layers = layers.reshape(*layers.shape[:2], -1, len(t))
     u = layers.sum(0)
     seen = ~np.isnan(u).all((0, 1))
+    remarks = []
     if partial := np.count_nonzero(np.isnan(u) & ~np.isnan(layers).all(0)):
-        remarks += (f"Left out {partial} places and times that lack the density of a population; write 0 for none.",)
+        remarks.append(f"Left out {partial} places and times that lack the density of a population; write 0 for none.")
     if not seen.any():
         lacking = f"no place and time of {name!r} has a density for each of {listing(populations)}; check these names"
         raise Refusal(lacking if partial else too_short(name, 0))
@@ -176,9 +166,9 @@ def _well(
             "noise aside, positive; write NaN or nothing where a bin was not observed"
         )
     if options.bin_size or options.field:
-        remarks += ("A grid keeps its own bins, so --bin-size and --field were not used.",)
+        remarks.append("A grid keeps its own bins, so --bin-size and --field were not used.")
     (width, left), (height, bottom), *_ = [*((axis.size, axis.start) for axis in axes), (1.0, 0.0)]
-    well = Well(name, condition, t[seen], u[..., seen], (width, height), (left, bottom), None, remarks)
+    well = Well(name, "", t[seen], u[..., seen], (width, height), (left, bottom), remarks=tuple(remarks))
     return replace(well, populations=populations, layers=layers[..., seen]) if populations else well
 
 

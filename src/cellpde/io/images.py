@@ -65,10 +65,8 @@ def _check_one_film(header: str, column: pd.Series, image: np.ndarray, taken: se
             f"({listing(values, 3)}); if these name films, give {splitting(header, taken)}; "
             f"if they are times, {EXTRACT}; {ignore}"
         )
-    if (
-        re.search("(?i)file_?(name|location)", header)
-        and (name_parts(pd.Index(values).astype(str)).nunique() > 1).sum() > 1
-    ):
+    names_files = re.search("(?i)file_?(name|location)", header)
+    if names_files and (name_parts(pd.Index(values).astype(str)).nunique() > 1).sum() > 1:
         raise Refusal(
             f"ImageNumber counts across films, and the names in {header!r} ({listing(values, 3)}) differ in more than "
             f"a frame number; {EXTRACT}; {ignore}"

@@ -10,6 +10,7 @@ from cellpde.io.table import IGNORED, LABELS, UNUSED
 from cellpde.io.units import LENGTHS, TIMES, split_header, unit_named, words
 
 TWIN = "twin:"  # before the role of a second column with the same header
+_METADATA = re.compile(r"^(image)?metadata")
 _ROLE_UNITS = {"t": TIMES, **dict.fromkeys(("x", "y", "z", "radius", "density"), LENGTHS)}
 
 
@@ -20,6 +21,10 @@ class Layout:
     units: dict[str, str]
     headers: dict[str, str] = field(default_factory=dict)  # by role, also of the roles that are turned off
     radial: bool = False
+
+
+class NoPositions(Refusal):
+    """The table is of something else."""
 
 
 def recognise(header: Sequence[str], chosen: dict[str, str]) -> Layout | None:
@@ -49,19 +54,18 @@ def recognise(header: Sequence[str], chosen: dict[str, str]) -> Layout | None:
             radial = "y" not in found and (found["x"] == radius or is_radius(header[found["x"][0]]))
             headers = {role: header[i] for role, i in (waived | {role: found[role][0] for role in found}).items()}
             columns = _columns(header, found, [*ignored, *waived.values()])
-            return Layout(
-                format.name, columns, _units(format, {role: headers[role] for role in found}), headers, radial
-            )
+            units = _units(format, {role: headers[role] for role in found})
+            return Layout(format.name, columns, units, headers, radial)
     return None
 
 
-def unrecognised(header: Sequence[str], chosen: dict[str, str]) -> Refusal:
+def unrecognised(header: Sequence[str], chosen: dict[str, str]) -> NoPositions:
     present = f"its columns are {listing(cell for cell in header if cell.strip()) or 'unnamed'}"
     if absent := _absent(header, chosen):
-        return Refusal(f"--columns names {listing(absent)}, which the table lacks; {present}")
+        return NoPositions(f"--columns names {listing(absent)}, which the table lacks; {present}")
     if chosen.get("radius"):
-        return Refusal(f"a radial profile needs densities; {present}. Name them with --columns density=HEADER")
-    return Refusal(
+        return NoPositions(f"a radial profile needs densities; {present}. Name them with --columns density=HEADER")
+    return NoPositions(
         f"found no cell positions (x and y; counts and displacements will not do); {present}. "
         "Export the positions or, if two of these are positions, give --columns x=HEADER,y=HEADER,t=HEADER"
     )
@@ -72,12 +76,12 @@ def is_radius(header: str) -> bool:
 
 
 def is_population(header: str) -> bool:
-    return bare(split_header(header)[0]) in (*COMMON["population"].split(), *CLASS_HEADERS)
+    return bare_name(header) in (*COMMON["population"].split(), *CLASS_HEADERS)
 
 
-def bare(name: str) -> str:
-    """A reduced header without the prefix of CellProfiler's metadata."""
-    return re.sub(r"^(image)?metadata", "", name)
+def bare_name(header: str) -> str:
+    """A header's name as `split_header` reduces it, without the prefix of CellProfiler's metadata."""
+    return _METADATA.sub("", split_header(header)[0])
 
 
 def _matches(role: str, aliases: str, free: dict[int, tuple[str, str | None]], header: Sequence[str]) -> list[int]:
@@ -87,7 +91,7 @@ def _matches(role: str, aliases: str, free: dict[int, tuple[str, str | None]], h
     else:  # x_min is a bound, and no position in minutes
         names = {i: name for i, (name, unit) in free.items() if unit in (None, *_ROLE_UNITS.get(role, ()))}
     if role in (*LABELS, "population", "dose_unit"):
-        names = {i: bare(name) for i, name in names.items()}
+        names = {i: _METADATA.sub("", name) for i, name in names.items()}
     alias = next((alias for alias in aliases.split() if alias in names.values()), None)
     return sorted((i for i in names if names[i] == alias), key=lambda i: free[i][1] in ("px", "frame"))
 

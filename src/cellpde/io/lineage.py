@@ -10,7 +10,7 @@ import pandas as pd
 from cellpde.config import Data
 from cellpde.io.choices import parse_columns
 from cellpde.io.refusal import check_limit, naming, opening
-from cellpde.io.table import Table
+from cellpde.io.table import TIMING, Table
 
 GRAPH = "graph.json"  # btrack's and napari's: the parents of each track
 CHALLENGE = ("man_track.txt", "res_track.txt")  # the Cell Tracking Challenge's: label, first frame, last frame, parent
@@ -21,7 +21,7 @@ def with_lineage(table: Table, folder: Path, options: Data) -> Table:
     rows, chosen = table.rows, parse_columns(options.columns)
     path = next((folder / name for name in (GRAPH, *CHALLENGE) if (folder / name).is_file()), None)
     role = next((role for role in ("track", "id") if role in rows), None)
-    time = next((role for role in ("frame", "t", "image") if role in rows), None)
+    time = next((role for role in TIMING if role in rows), None)
     if not (path and role and time) or "parent" in rows or "" in (chosen.get("track"), chosen.get("parent")):
         return table
     parents = _read(path)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import ndimage
 
 from cellpde.config import Data
 from cellpde.io.refusal import Refusal, check_frames, check_limit, opening
@@ -56,8 +57,6 @@ def centres(plane: np.ndarray) -> pd.DataFrame:
 
 def _check_labels(plane: np.ndarray, labels: np.ndarray, scattered: np.ndarray) -> None:
     if 0 < len(labels) <= FEW_VALUES:
-        from scipy import ndimage
-
         patches = sum(ndimage.label(plane == value, np.ones((3, 3)))[1] for value in labels)
         if patches > 2 * len(labels):
             kind = "binary mask" if len(labels) == 1 else "map of classes"

@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from cellpde.io.choices import option, splitting
 from cellpde.io.refusal import Refusal, listing
-from cellpde.io.table import IGNORED, UNUSED, headed
+from cellpde.io.table import IGNORED, NUMBERS, UNUSED, headed
 
 CLASSES = re.compile(r"(?i)phase|cycle|state|status|class|fate|dead|alive|generation|birth|lineage|root|\bage\b")
 OF_THE_MOMENT = re.compile(r"(?i)time|hour|minute|second|day|date|clock|count")
@@ -36,15 +37,14 @@ class Film:
         stamped = "t" in self.rows and self.rows["t"].nunique() > self.frame.max() + 1
         if self.is_mixed:  # each channel may have its own stamp, and its own numbers
             stamped = stamped and self.rows.groupby([self.frame, "population"], observed=True)["t"].nunique().max() > 1
-            roles = self.rows.columns.intersection(["track", "id", "object"])
+            roles = self.rows.columns.intersection(NUMBERS)
             merged += [self.rows["population"]] * any(self._recur(self._counts(role), role) for role in roles)
         unused = {header: column for header, column in headed(self.rows, UNUSED).items() if not CLASSES.search(header)}
-        order = np.argsort(self.frame.astype(np.uint16), kind="stable") if unused or stamped else self.frame
         for header, column in unused.items():
             codes = _codes(column)
             if _take_turns(codes, self.frame) and not OF_THE_MOMENT.search(header):
                 raise self._refusal(header, "take turns from frame to frame")
-            if not _in_blocks(codes[order], self.frame[order]) or (lie := self._lie(codes)) == "slivers":
+            if not self._in_blocks(codes) or (lie := self._lie(codes)) == "slivers":
                 continue
             if lie != "tiles":
                 raise self._refusal(header, "share the frames, each in its own block of rows")
@@ -52,7 +52,7 @@ class Film:
             remarks.append(f"The values of {header!r} lie side by side, and were read as tiles of one field.")
         if stamped:
             codes = _codes(self.rows["t"])
-            if (lie := self._lie(codes)) == "overlapping" and _in_blocks(codes[order], self.frame[order]):
+            if (lie := self._lie(codes)) == "overlapping" and self._in_blocks(codes):
                 raise Refusal(
                     "blocks of rows in one frame have different times, yet cover the same area, so they are no tiles; "
                     f"{ADD_A_COLUMN} or, if each time is a frame, one headed frame that numbers them"
@@ -66,8 +66,7 @@ class Film:
         passes = np.cumsum(np.diff(self.frame, prepend=0) < 0)
         if not 0 < passes[-1] < len(passes) / 6:
             return []
-        order = np.argsort(self.frame.astype(np.uint16), kind="stable")
-        if not _in_blocks(passes[order], self.frame[order]) or self._lie(passes) != "overlapping":
+        if not self._in_blocks(passes) or self._lie(passes) != "overlapping":
             return []
         return [
             f"The rows run through the frames {passes[-1] + 1} times, as those of films pasted together do, "
@@ -102,6 +101,27 @@ class Film:
         odd, fresh, numbers = (part.groupby(level="frame").sum() for part in (odd, fresh, counts > 0))
         return bool((odd >= np.maximum(2, numbers / 50)).any() or (fresh > np.maximum(4, numbers / 2)).any())
 
+    @cached_property
+    def _by_frame(self) -> np.ndarray:
+        return np.argsort(self.frame.astype(np.uint16), kind="stable")
+
+    def _in_blocks(self, codes: np.ndarray) -> bool:
+        """Whether the frames hold several values, each in a run of rows, as chance would not."""
+        codes, frame = codes[self._by_frame], self.frame[self._by_frame]
+        changes = ((np.diff(codes) != 0) & (np.diff(frame) == 0)).sum()
+        if not 0 < changes < len(codes) / 2:
+            return False
+        blocks = pd.DataFrame({"frame": frame, "code": codes}).value_counts()  # the largest first
+        frames = blocks.groupby(level="frame")
+        fewest, by_chance = len(blocks) - frames.ngroups, (blocks * (1 - blocks / frames.transform("sum"))).sum()
+        if by_chance - fewest < 3 or changes - fewest > (by_chance - fewest) / 10:
+            return False
+        # A film is there from the start, or arrives whole; a class of newborn cells grows from nothing
+        largest = frames.max().to_numpy()
+        second = frames.nth(1).droplevel("code").reindex(range(len(largest)), fill_value=0).to_numpy()
+        arrives = second[1:] >= np.maximum(np.maximum(5, 3 * second[:-1]), largest[1:] / 4)
+        return bool(second[0] >= max(2, largest[0] / 20) or arrives.any())
+
     def _lie(self, codes: np.ndarray) -> str:
         """How the regions of the values in the fullest frame lie: slivers, overlapping, tiles or apart."""
         fullest = pd.Series(codes).groupby(self.frame).nunique().idxmax()
@@ -127,23 +147,6 @@ class Film:
 
 def _codes(column: pd.Series) -> np.ndarray:
     return pd.factorize(column, use_na_sentinel=False)[0]
-
-
-def _in_blocks(codes: np.ndarray, frame: np.ndarray) -> bool:
-    """Whether the frames hold several values, each in a run of rows, as chance would not. Rows are sorted by frame."""
-    changes = ((np.diff(codes) != 0) & (np.diff(frame) == 0)).sum()
-    if not 0 < changes < len(codes) / 2:
-        return False
-    blocks = pd.DataFrame({"frame": frame, "code": codes}).value_counts()  # the largest first
-    frames = blocks.groupby(level="frame")
-    fewest, by_chance = len(blocks) - frames.ngroups, (blocks * (1 - blocks / frames.transform("sum"))).sum()
-    if by_chance - fewest < 3 or changes - fewest > (by_chance - fewest) / 10:
-        return False
-    # A film is there from the start, or arrives whole; a class of newborn cells grows from nothing
-    largest = frames.max().to_numpy()
-    second = frames.nth(1).droplevel("code").reindex(range(len(largest)), fill_value=0).to_numpy()
-    arrives = second[1:] >= np.maximum(np.maximum(5, 3 * second[:-1]), largest[1:] / 4)
-    return bool(second[0] >= max(2, largest[0] / 20) or arrives.any())
 
 
 def _take_turns(codes: np.ndarray, frame: np.ndarray) -> bool:

@@ -28,10 +28,9 @@ def without_ratios(wells: list[Well]) -> list[Well]:
         return wells
     named = np.array([[float(match[1]), float(match[2])] for _, match in labelled]) + 1e-9
     seen = np.array([well.census()[2:, 0] for well, _ in labelled]) + 1e-9
-    misses = [
-        np.abs(own / own.sum(1, keepdims=True) - seen / seen.sum(1, keepdims=True)) for own in (named, named[:, ::-1])
-    ]
-    if min(np.median(own) for own in misses) > AS_SEEDED or np.ptp(seen[:, 0] / seen.sum(1)) < 2 * AS_SEEDED:
+    named, seen = (own / own.sum(1, keepdims=True) for own in (named, seen))
+    miss = min(np.median(np.abs(own - seen)) for own in (named, named[:, ::-1]))
+    if miss > AS_SEEDED or np.ptp(seen[:, 0]) < 2 * AS_SEEDED:
         return wells
     remark = ("Its condition names a ratio of seeding; wells that differ only in that are fitted together.",)
     return [

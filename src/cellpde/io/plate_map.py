@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from cellpde.io.files import decode, sheets_as_text
 from cellpde.io.formats import COMMON
@@ -21,7 +22,7 @@ LAYOUT = "give the columns well, condition and perhaps dose (uM), or grids with 
 def with_plate_map(wells: list[Well], path: Path) -> list[Well]:
     """The wells with the map's conditions and doses. Each must be on it."""
     with naming(path):
-        treatments: dict[tuple[str, str], dict[str, str]] = {}
+        treatments: dict[tuple[str, str], dict[str, Any]] = {}  # the condition and dose, by plate and well
         for plate, name, role, value in _entries(path):
             if value and treatments.setdefault((plate, well_name(name)), {}).setdefault(role, value) != value:
                 raise Refusal(f"it gives well {name!r} more than one {role}; for several plates, add a column plate")
@@ -30,16 +31,8 @@ def with_plate_map(wells: list[Well], path: Path) -> list[Well]:
         keys = [next((key for key in _keys(well) if key in treatments), None) for well in wells]
         if missing := [well.name for well, key in zip(wells, keys) if not key]:
             raise Refusal(f"it has no entry for {listing(missing)}; add them, or leave them out of the data")
-    return [
-        replace(
-            well,
-            condition=treatments[key].get("condition", well.condition),
-            dose=treatments[key].get("dose", well.dose),
-            place=Place(well.place.repeat, key[1]),
-        )
-        for well, key in zip(wells, keys)
-        if key
-    ]
+    placed = zip(wells, filter(None, keys))
+    return [replace(well, **treatments[key], place=Place(well.place.repeat, key[1])) for well, key in placed]
 
 
 def _keys(well: Well) -> list[tuple[str, str]]:
@@ -54,17 +47,14 @@ def _entries(path: Path) -> Iterator[Entry]:
     content = path.read_bytes()
     sheets = sheets_as_text(path) if content.startswith(b"PK\3\4") else {"": decode(content)}
     for title, text in sheets.items():
+        lines = text.lstrip("\ufeff").splitlines()
+        header = next((line for line in lines if re.search("[\t;,]", line)), "")  # which has no decimal commas
         try:
-            lines = csv.reader(text.lstrip("\ufeff").splitlines(), delimiter=max("\t;,", key=_first(text).count))
-            rows = [[cell.strip() for cell in row] for row in lines]
+            cells = csv.reader(lines, delimiter=max("\t;,", key=header.count))
+            rows = [[cell.strip() for cell in row] for row in cells]
         except csv.Error:
             raise Refusal(f"it is not a plate map; {LAYOUT}") from None
         yield from list(_grids(rows, title)) or _list(rows)
-
-
-def _first(text: str) -> str:
-    """The first line with a delimiter, which is a header and so has no decimal commas."""
-    return next((line for line in text.splitlines() if re.search("[\t;,]", line)), "")
 
 
 def _role(header: str) -> tuple[str, str]:

@@ -12,24 +12,26 @@ from cellpde.io.outline.strays import far_rows
 from cellpde.io.populations import kinds_of
 from cellpde.io.refusal import Refusal, check_frames, check_limit
 from cellpde.io.replicates import replicates
-from cellpde.io.table import IDENTITIES, Table, by_replicate, copies_remark
+from cellpde.io.table import IDENTITIES, NUMBERS, Table, by_replicate, copies_remark
 from cellpde.io.times import frame_times
 from cellpde.io.tracks import follow, numbered
 from cellpde.io.units import per_mm
-from cellpde.io.well import Well
+from cellpde.io.well import BIN, Well, whole_bins
 
-BIN = 0.1  # mm
 FEWEST_BINS, SMALL_FIELD_BINS = 4, 15  # along the longer side
 OVERHANG = 0.001  # of the field: centres found to a fraction of a pixel may lie just outside it
 STATED_OVERHANG = 0.005  # the same for a field that the file states, whose origin may be a pixel's centre
 APART = 0.6  # if no replicate spans this share of the area that all of them do, they lie apart on the stage
 DEPTH = 0.02  # mm of spread in z that is more than a layer of cells
 FEWER_BINS = "check --length-unit and --field, or give a larger --bin-size"
+# In the file's unit: the lower corner, unless replicates lie apart on the stage; the size; a remark if it was inferred
+Field = tuple[np.ndarray | None, np.ndarray, list[str]]
 
 
 def wells_from_positions(table: Table, options: Data) -> list[Well]:
     scale = per_mm(table.units, options)
-    corner, extent, inferred = _field(table, options, scale)
+    overhang = STATED_OVERHANG if options.field is None and table.extent is not None else OVERHANG
+    corner, extent, inferred = _field(table, options.field, scale, overhang)
     size = extent / scale
     shape = _shape(size, options.bin_size and options.bin_size / scale)
     wells: list[Well] = []
@@ -39,13 +41,13 @@ def wells_from_positions(table: Table, options: Data) -> list[Well]:
         t, frame = frame_times(rows, table.units.get("t"), options)
         check_frames(len(t))
         check_limit(bins := bins + shape[0] * shape[1] * len(t), "bins over all frames", FEWER_BINS)
-        rows, frame, cleaned = _one_film(rows, frame, table.headers)
+        rows, frame, cleaned = _one_film(Film(rows, frame, table.headers))
         tracks, parents, followed = follow(rows, frame, table.headers.get("id", ""))
         xy = rows[["x", "y"]].to_numpy()
-        origin = _own_corner(xy[~far_rows(xy / scale)], extent) if corner is None else corner
+        origin = _bounds(rows[~far_rows(xy / scale)]).mean(0) - extent / 2 if corner is None else corner
         ends = np.bincount(frame).cumsum()[:-1]
-        cells = tuple(np.split(_onto_field(xy - origin, extent, _overhang(table, options)) / scale, ends))
-        well = Well.from_cells(name, condition, t, cells, _pair(size), shape, _pair(origin / scale))
+        cells = tuple(np.split(_onto_field(xy - origin, extent, overhang) / scale, ends))
+        well = Well.from_cells(name, condition, t, cells, tuple(size.tolist()), shape, tuple((origin / scale).tolist()))
         if tracks is not None:
             well = replace(well, tracks=tuple(np.split(tracks, ends)), parents=parents or None)
         populations, kinds = kinds_of(rows, table)
@@ -56,22 +58,19 @@ def wells_from_positions(table: Table, options: Data) -> list[Well]:
     return wells
 
 
-def _one_film(
-    rows: pd.DataFrame, frame: np.ndarray, headers: dict[str, str]
-) -> tuple[pd.DataFrame, np.ndarray, list[str]]:
+def _one_film(film: Film) -> tuple[pd.DataFrame, np.ndarray, list[str]]:
     """The rows of a single film, each once, in an order that does not depend on the file's; their frames; remarks."""
-    film = Film(rows, frame, headers)
     merged, remarks = film.check_columns()
-    rows = numbered(rows, frame, merged)
-    order = _order(rows, frame)
-    rows, frame = rows.iloc[order], frame[order]
+    rows = numbered(film.rows, film.frame, merged)
+    order = _order(rows, film.frame)
+    rows, frame = rows.iloc[order], film.frame[order]
     if (copies := _copies(rows, frame)).any():
         remarks.append(copies_remark(copies))
         rows, frame = rows[~copies], frame[~copies]
     elif not merged and not film.is_mixed:
         remarks += film.restarts()
-    for role in rows.columns.intersection(["track", "id", "object"]):
-        Film(rows, frame, headers).check_numbers(role)
+    for role in rows.columns.intersection(NUMBERS):
+        Film(rows, frame, film.headers).check_numbers(role)
     return rows, frame, remarks
 
 
@@ -103,18 +102,17 @@ def _check_time_is_not_z(rows: pd.DataFrame) -> None:
         )
 
 
-def _field(table: Table, options: Data, scale: float) -> tuple[np.ndarray | None, np.ndarray, list[str]]:
-    """The lower corner and the size of the field in the file's unit, and a remark if they were inferred.
-
-    Replicates that each have their own place on the stage share no corner. Stray rows may lie outside.
-    """
-    if options.field is None and table.extent is None:
+def _field(table: Table, given: str | None, scale: float, overhang: float) -> Field:
+    """The field that the user gives, the file states or the cells fill. Stray rows may lie outside."""
+    if given is not None:
+        origin, extent = np.zeros(2), _parse_field(given)
+    elif table.extent is not None:
+        origin, extent = np.array(table.origin), np.array(table.extent)
+    else:
         return _inferred_field(_without_strays(table.rows, scale), scale)
-    origin = np.array(table.origin) if options.field is None else np.zeros(2)
-    extent = np.array(table.extent) if options.field is None else _parse_field(options.field)
 
     def overflows(rows: pd.DataFrame) -> bool:
-        return bool((np.abs(_bounds(rows) - origin - extent / 2) > extent * (0.5 + _overhang(table, options))).any())
+        return bool((np.abs(_bounds(rows) - origin - extent / 2) > extent * (0.5 + overhang)).any())
 
     if overflows(table.rows) and overflows(_without_strays(table.rows, scale)):
         raise Refusal(
@@ -124,7 +122,7 @@ def _field(table: Table, options: Data, scale: float) -> tuple[np.ndarray | None
     return origin, extent, []
 
 
-def _inferred_field(rows: pd.DataFrame, scale: float) -> tuple[np.ndarray | None, np.ndarray, list[str]]:
+def _inferred_field(rows: pd.DataFrame, scale: float) -> Field:
     low, high = _bounds(rows)
     if (high == low).any():
         raise Refusal(f"the cells cover no area ({_span(rows)}); check --columns, or give --field WIDTHxHEIGHT")
@@ -155,18 +153,10 @@ def _span(rows: pd.DataFrame) -> str:
     return f"x runs from {low[0]:g} to {high[0]:g} and y from {low[1]:g} to {high[1]:g}"
 
 
-def _overhang(table: Table, options: Data) -> float:
-    return STATED_OVERHANG if options.field is None and table.extent is not None else OVERHANG
-
-
 def _onto_field(xy: np.ndarray, extent: np.ndarray, overhang: float) -> np.ndarray:
     """Positions just outside the field are moved onto its edge. Strays stay outside, for screening to leave out."""
     near = xy.clip(0, extent)
     return np.where(np.abs(xy - near) <= overhang * extent, near, xy)
-
-
-def _own_corner(xy: np.ndarray, extent: np.ndarray) -> np.ndarray:
-    return (xy.min(0) + xy.max(0)) / 2 - extent / 2
 
 
 def _parse_field(text: str) -> np.ndarray:
@@ -177,14 +167,9 @@ def _parse_field(text: str) -> np.ndarray:
 
 
 def _shape(size: np.ndarray, bin_size: float | None) -> tuple[int, int]:
-    """The fewest whole bins that are no larger than asked."""
-
-    def fill(width: float) -> np.ndarray:
-        return np.ceil(size / width * (1 - 1e-9))
-
-    counts = fill(bin_size or BIN)
+    counts = whole_bins(size, bin_size or BIN)
     if not bin_size and counts.max() < FEWEST_BINS:
-        counts = fill(size.max() / SMALL_FIELD_BINS)
+        counts = whole_bins(size, size.max() / SMALL_FIELD_BINS)
     check_limit(counts.prod(), "bins a frame", f"the field is {size[0]:g} x {size[1]:g} mm; {FEWER_BINS}")
     if counts.max() < 2:
         raise Refusal("one bin would cover the whole field; give a smaller --bin-size, in the file's unit")
@@ -208,7 +193,3 @@ def _oddities(cells: tuple[np.ndarray, ...], size: np.ndarray, inferred: bool) -
             "save each as a file of its own and read the folder."
         ]
     return []
-
-
-def _pair(values: np.ndarray) -> tuple[float, float]:
-    return float(values[0]), float(values[1])

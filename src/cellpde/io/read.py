@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 from os.path import expanduser
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -90,15 +91,8 @@ def _read_file(paths: dict[str, Path], labels: dict[str, str], options: Data) ->
     wells = with_truth(_qualified(parts), path)
     if name:
         wells = [replace(well, name=name if len(wells) == 1 else f"{name}/{well.name}") for well in wells]
-    return [
-        replace(
-            well,
-            condition=labels.get("condition", well.condition),
-            dose=labels.get("dose", well.dose),
-            place=_placed(well, labels, len(wells)),
-        )
-        for well in wells
-    ]
+    treatment: dict[str, Any] = {role: labels[role] for role in TREATMENT if role in labels}
+    return [replace(well, **treatment, place=_placed(well, labels, len(wells))) for well in wells]
 
 
 def _stem(paths: dict[str, Path]) -> str:

@@ -1,7 +1,6 @@
 """A table's rows, split by replicate."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import pandas as pd
 
@@ -11,19 +10,11 @@ from cellpde.io.refusal import check_limit
 from cellpde.io.table import LABELS, TREATMENT, Table
 
 
-class Replicate(NamedTuple):
-    name: str
-    condition: str
-    dose: str
-    place: Place
-    rows: pd.DataFrame
-
-
-def replicates(table: Table) -> Iterator[Replicate]:
-    """A name takes in further labels only where they tell replicates apart."""
+def replicates(table: Table) -> Iterator[tuple[str, str, str, Place, pd.DataFrame]]:
+    """The name, condition, dose, place and rows of each. A name takes in only the labels that tell them apart."""
     roles = [role for role in LABELS if role in table.rows]
     if not roles:
-        yield Replicate(table.name, "", "", Place(), table.rows)
+        yield table.name, "", "", Place(), table.rows
         return
     groups = table.rows.groupby(roles, observed=True, sort=False)
     check_limit(groups.ngroups, "replicates", "name the right column with --columns replicate=HEADER")
@@ -38,4 +29,4 @@ def replicates(table: Table) -> Iterator[Replicate]:
         treatment = dosed(condition, dose) if "dose" in needed else condition * ("condition" in needed)
         parts = [treatment, *(label[role] for role in ("plate", "replicate", "well", "site", "film") if role in needed)]
         name = "" if set(roles) <= set(TREATMENT) and len(labels) == 1 else "/".join(filter(None, parts))
-        yield Replicate(name or table.name, condition, dose, Place.of(label), rows)
+        yield name or table.name, condition, dose, Place.of(label), rows

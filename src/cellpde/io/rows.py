@@ -11,11 +11,11 @@ import pandas as pd
 from cellpde.io.clock import is_clock, read_clock
 from cellpde.io.formats import FILM_HEADERS
 from cellpde.io.labels import read_identities, read_labels, switched
-from cellpde.io.layout import TWIN, Layout, bare
+from cellpde.io.layout import TWIN, Layout, bare_name
 from cellpde.io.numbers import is_missing, read_numbers
 from cellpde.io.refusal import Refusal, listing
-from cellpde.io.table import CLOCK, IDENTITIES, IGNORED, LABELS, MEASURES, UNUSED, Table
-from cellpde.io.units import LENGTHS, split_header, unit_named
+from cellpde.io.table import CLOCK, IDENTITIES, IGNORED, LABELS, MEASURES, TIMING, UNUSED, Table
+from cellpde.io.units import LENGTHS, unit_named
 
 HEAD_LINES = 200  # the header is looked for this far down
 NO_ROWS = "there are no cells under the header; export it again, or delete it (a missing frame is read as a gap)"
@@ -31,7 +31,7 @@ def read_rows(name: str, layout: Layout, cells: pd.DataFrame, delimiter: str = "
     """`cells` has a column of text or of numbers for each of the layout's, and line numbers as its index."""
     cells, units = _below_headings(cells)
     measures = {role: cells[role] for role in MEASURES if role in cells}
-    if "date" in cells and not {"t", "frame", "image"} & set(cells):
+    if "date" in cells and not set(TIMING) & set(cells):
         measures["t"] = cells["date"]
     values = {}
     if (clock := _clock_cells(measures.get("t"), cells.get("date"))) is not None:
@@ -51,9 +51,8 @@ def read_rows(name: str, layout: Layout, cells: pd.DataFrame, delimiter: str = "
         raise Refusal(" ".join(remarks) + " No others remain" if remarks else NO_ROWS)
     _check_twins(layout, cells)
     others = {name: pd.Categorical(cells[name]) for name in cells if name.startswith((UNUSED, IGNORED))}
-    rows = pd.DataFrame(
-        dict(rows.items()) | read_labels(cells, layout.headers, delimiter) | _identities(rows, cells) | others
-    )
+    labels = read_labels(cells, layout.headers, delimiter)
+    rows = pd.DataFrame(dict(rows.items()) | labels | _identities(rows, cells) | others)
     if clock is None and "t" in rows and "date" in cells:
         _check_one_day_each(rows, cells["date"])
     units = layout.units | _unit_column(cells.get("unit"), "dose" in rows) | units | suffixes
@@ -65,7 +64,7 @@ def without_measurements(layout: Layout, first_rows: Iterable[Sequence[str]]) ->
     sample = list(first_rows) if any(name.startswith(UNUSED) for name in layout.columns) else []
 
     def wanted(name: str, column: int) -> bool:
-        if not name.startswith(UNUSED) or bare(split_header(name.removeprefix(UNUSED))[0]) in FILM_HEADERS:
+        if not name.startswith(UNUSED) or bare_name(name.removeprefix(UNUSED)) in FILM_HEADERS:
             return True
         return len(sample) < HEAD_LINES / 4 or len({row[column] for row in sample}) < 0.9 * len(sample)
 
@@ -133,8 +132,7 @@ def _usable(rows: pd.DataFrame, cells: dict[str, pd.Series]) -> tuple[np.ndarray
         suspects = cells[role][unread[role] & keep & ~unplaced]
         if suspects.empty:
             continue
-        wrong = suspects[~is_missing(suspects)]
-        if len(wrong):
+        if len(wrong := suspects[~is_missing(suspects)]):
             raise Refusal(
                 f"line {wrong.index[0]} has {str(wrong.iloc[0])[:80]!r} for {role}, which is not a number; "
                 f"correct it, or choose another column with --columns {role}=HEADER"
@@ -148,9 +146,8 @@ def _usable(rows: pd.DataFrame, cells: dict[str, pd.Series]) -> tuple[np.ndarray
             )
     if not unplaced.any():
         return keep, []
-    return keep & ~unplaced, [
-        f"Left out {unplaced.sum()} rows without a position, from line {rows.index[unplaced][0]}."
-    ]
+    remark = f"Left out {unplaced.sum()} rows without a position, from line {rows.index[unplaced][0]}."
+    return keep & ~unplaced, [remark]
 
 
 def _unit_column(column: pd.Series | None, dosed: bool) -> dict[str, str]:

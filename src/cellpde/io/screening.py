@@ -49,7 +49,7 @@ def _without(well: Well, frames: list[int], remark: str) -> Well:
 def _within_outline(well: Well, option: str | None) -> Well:
     if well.is_profile and option in (None, "rectangle"):
         return well
-    rows = _rows(well)
+    rows = sum(map(len, well.cells or ()))
     if well.cells:  # rows beyond the field go first, so that they cannot sway the search
         well = cropped(well, well.field)
     outline = find_outline(well, option)
@@ -57,10 +57,6 @@ def _within_outline(well: Well, option: str | None) -> Well:
     if np.abs(margins).max() <= RESOLUTION and not outline.circle and not outline.mask:
         outline = well.field.model_copy(update={"strips": outline.strips})
     well = cropped(well, outline)
-    outline = outline.model_copy(update={"strays": rows - _rows(well)})
+    outline = outline.model_copy(update={"strays": rows - sum(map(len, well.cells or ()))})
     unusual = outline.strays or any(outline.trimmed) or not outline.is_rectangle
     return replace(well, outline=outline, remarks=well.remarks + (outline.describe(),) * bool(unusual))
-
-
-def _rows(well: Well) -> int:
-    return sum(map(len, well.cells or ()))

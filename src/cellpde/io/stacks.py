@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from PIL import Image
 
 from cellpde.io.refusal import Refusal, check_limit
 from cellpde.io.units import PER_DAY, PER_MM, unit_named
@@ -30,8 +31,6 @@ class Stack:
 
 
 def png_stacks(path: Path) -> Iterator[Stack]:
-    from PIL import Image
-
     with Image.open(path) as image:
         if len(image.getbands()) > 1:
             raise Refusal(COLOUR)

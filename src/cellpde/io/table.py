@@ -9,10 +9,12 @@ import pandas as pd
 from pandas.api.typing import DataFrameGroupBy
 
 MEASURES = ("x", "y", "z", "t", "frame", "image", "density")  # an image number counts through all the films
+TIMING = ("frame", "t", "image")  # the measures that can put rows in order of time, the surest first
 LABELS = ("condition", "dose", "replicate", "well", "site", "plate", "film")
 TREATMENT = ("condition", "dose")
 # A `track` lasts, an `object` number restarts in each frame, and an `id` may do either
 IDENTITIES = ("track", "parent", "id", "object")
+NUMBERS = ("track", "id", "object")  # the identities that are of the row's own cell
 LINKS = ("spot", "previous")  # a number for each row, and that of the row which it follows
 UNUSED, IGNORED = "unused:", "ignored:"  # before the header of a column without a role, and of one that the user waived
 CLOCK = "clock"  # the unit of times that were written as dates or h:mm:ss, and are held in seconds

@@ -5,7 +5,7 @@ import pandas as pd
 
 from cellpde.config import Data
 from cellpde.io.refusal import Refusal
-from cellpde.io.table import CLOCK
+from cellpde.io.table import CLOCK, TIMING
 from cellpde.io.units import PER_DAY, per_day
 
 GIVE_INTERVAL = "give the time between frames with --frame-interval and --time-unit"
@@ -13,7 +13,7 @@ TILE_GAP, TILE_SPAN = 60, 900  # seconds: the most between two tiles of a frame,
 
 
 def check_timed(rows: pd.DataFrame) -> None:
-    if not {"t", "frame", "image"} & set(rows):
+    if not set(TIMING) & set(rows):
         raise Refusal(
             "found no time or frame column; name it with --columns t=HEADER, "
             "or read a folder with one file a frame using --name-pattern, as in 'well_{replicate}_{time}h.csv'"

@@ -1,7 +1,8 @@
 """TrackMate's XML: a saved session, or tracks exported on their own."""
 
 from dataclasses import dataclass, field
-from typing import BinaryIO, NoReturn
+from pathlib import Path
+from typing import NoReturn
 from xml.parsers import expat
 
 import numpy as np
@@ -14,14 +15,7 @@ from cellpde.io.units import unit_named
 Pair = tuple[float, float]
 # The attribute for each role, by element.
 SPOTS = {
-    "Spot": {
-        "x": "POSITION_X",
-        "y": "POSITION_Y",
-        "z": "POSITION_Z",
-        "t": "POSITION_T",
-        "frame": "FRAME",
-        "spot": "ID",
-    },
+    "Spot": {axis: f"POSITION_{axis.upper()}" for axis in "xyzt"} | {"frame": "FRAME", "spot": "ID"},
     "detection": {"x": "x", "y": "y", "z": "z", "frame": "t", "track": "particle"},
 }
 
@@ -53,12 +47,12 @@ class _Session:
         check_limit(max(len(self.spots), len(self.edges)), "rows")
 
 
-def read_trackmate(name: str, file: BinaryIO, chosen: dict[str, str]) -> Table:
+def read_trackmate(path: Path, chosen: dict[str, str]) -> Table:
     session = _Session()
     parser = expat.ParserCreate()
     parser.StartElementHandler = session.start
     parser.EntityDeclHandler = _refuse_entity
-    with opening("TrackMate XML"):
+    with path.open("rb") as file, opening("TrackMate XML"):
         parser.ParseFile(file)
         if not session.spots:
             raise Refusal("found no cell positions in this XML; save the session in TrackMate after detecting spots")
@@ -78,7 +72,7 @@ def read_trackmate(name: str, file: BinaryIO, chosen: dict[str, str]) -> Table:
     remarks = ["Read as TrackMate XML."]
     remarks += [f"Left out {session.hidden} spots that TrackMate's filters hide."] * bool(session.hidden)
     stated = {role: unit for role, unit in units.items() if unit}
-    return Table(name, _with_chosen_clock(rows, chosen), stated, tuple(remarks), extent=extent, origin=origin)
+    return Table(path.stem, _with_chosen_clock(rows, chosen), stated, tuple(remarks), extent=extent, origin=origin)
 
 
 def _with_chosen_clock(rows: pd.DataFrame, chosen: dict[str, str]) -> pd.DataFrame:
@@ -101,9 +95,8 @@ def _previous(rows: pd.DataFrame, session: _Session) -> pd.Series:
 
 def _field(image: dict[str, str], region: dict[str, str], rows: pd.DataFrame) -> tuple[Pair | None, Pair]:
     """The size and the corner of the region in which spots were looked for, or of the image if some lie outside it."""
-    pixels, pixel = (
-        np.array([float(image.get(kind + side, 0)) for side in ("width", "height")]) for kind in ("", "pixel")
-    )
+    pixels = np.array([float(image.get(side, 0)) for side in ("width", "height")])
+    pixel = np.array([float(image.get(side, 0)) for side in ("pixelwidth", "pixelheight")])
     if not (pixels * pixel > 0).all():
         return None, (0.0, 0.0)
     low = np.array([float(region.get(f"{axis}start", 0)) for axis in "xy"]).clip(0)
@@ -111,8 +104,7 @@ def _field(image: dict[str, str], region: dict[str, str], rows: pd.DataFrame) ->
     xy = rows[["x", "y"]].to_numpy() / pixel
     if (xy < low - 1).any() or (xy > high + 1).any():
         low, high = np.zeros(2), pixels
-    (width, height), (left, bottom) = ((high - low) * pixel).tolist(), (low * pixel).tolist()
-    return (width, height), (left, bottom)
+    return tuple(((high - low) * pixel).tolist()), tuple((low * pixel).tolist())
 
 
 def _refuse_entity(*_: object) -> NoReturn:

@@ -5,10 +5,12 @@ A track here is one cell: where a tracker lets daughters keep their mother's num
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import cdist
 
-from cellpde.io.table import IDENTITIES, LINKS
+from cellpde.io.table import IDENTITIES, LINKS, NUMBERS
+from cellpde.io.well import NO_TRACK
 
-NONE = -1
+NONE = -1  # in place of a row, where there is none before
 FEW_CLASSES = 5  # as many values, each on many cells of a frame, class cells and do not number them
 FAR = 0.25  # of the cells' spread: a step that most pairs of strangers exceed, and hardly any cell takes
 FAR_STEPS = 0.05  # the share of them that wrong links may explain
@@ -29,7 +31,7 @@ def numbered(rows: pd.DataFrame, frame: np.ndarray, merged: list[pd.Series]) -> 
     found = {name: pd.to_numeric(column, "coerce").where(lambda n: n >= 0) for name, column in found.items()}
     found = {name: column for name, column in found.items() if name in ("parent", *LINKS) or _numbers(column, frame)}
     found = {name: column for name, column in found.items() if column.notna().any()}
-    identities = [name for name in ("track", "id", "object") if name in found]
+    identities = [name for name in NUMBERS if name in found]
     if merged and any(_shared(found[name].to_numpy(), frame).any() for name in identities):
         part = pd.MultiIndex.from_arrays([pd.factorize(column)[0] for column in merged]).factorize()[0]
         stride = 1 + np.nanmax([column.max() for column in found.values()])
@@ -55,10 +57,9 @@ def follow(rows: pd.DataFrame, frame: np.ndarray, header: str) -> tuple[np.ndarr
             _link_by_distance(lineage[1].index.to_numpy(), xy, frame, previous)
         return *_branches(previous, frame), ["Cells that share a track's number were told apart by their distances."]
     tracks = pd.factorize(numbers, sort=True)[0] if np.nanmax(numbers % 1) or np.nanmax(numbers) > 2**53 else numbers
-    parents = (
-        _stated_parents(numbers, rows["parent"].to_numpy(), frame) if "parent" in rows and tracks is numbers else {}
-    )
-    return np.nan_to_num(tracks, nan=NONE).astype(np.int64), parents, []
+    stated = "parent" in rows and tracks is numbers
+    parents = _stated_parents(numbers, rows["parent"].to_numpy(), frame) if stated else {}
+    return np.nan_to_num(tracks, nan=NO_TRACK).astype(np.int64), parents, []
 
 
 def _numbers(column: pd.Series, frame: np.ndarray) -> bool:
@@ -97,7 +98,6 @@ def _last(rows: pd.DataFrame, previous: np.ndarray, xy: np.ndarray, frame: np.nd
 def _link_by_distance(lineage: np.ndarray, xy: np.ndarray, frame: np.ndarray, previous: np.ndarray) -> None:
     """Set `previous` for the rows of one lineage: the closest pairing of frames, then the nearest cell for the rest."""
     from scipy.optimize import linear_sum_assignment
-    from scipy.spatial.distance import cdist
 
     ends, *later = np.split(lineage, np.flatnonzero(np.diff(frame[lineage])) + 1)
     previous[ends] = NONE
@@ -121,7 +121,7 @@ def _branches(previous: np.ndarray, frame: np.ndarray) -> tuple[np.ndarray | Non
     while (first != (earlier := first[first])).any():  # each pass looks twice as far back
         first = earlier
     tracked = linked | (followers > 0)
-    tracks = np.full(len(previous), NONE)
+    tracks = np.full(len(previous), NO_TRACK)
     tracks[tracked] = np.unique(first[tracked], return_inverse=True)[1]
     return tracks, dict(zip(tracks[born].tolist(), tracks[previous[born]].tolist()))
 

@@ -1,17 +1,22 @@
 """One replicate's observations, in mm, days and cells/mm²."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import getitem
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.ndimage import distance_transform_edt
 
-from cellpde.io.outline.areas import MOSTLY, open_share, without_slivers
 from cellpde.io.outline.record import Outline
 from cellpde.io.place import Place
+
+BIN = 0.1  # mm, the largest side of a bin unless another is asked for
+MOSTLY = 0.5  # a bin of cells that is less open than this is too small to give a density
+NO_TRACK = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +36,7 @@ class Well:
     cells: tuple[np.ndarray, ...] | None = None  # (cells, 2) for each frame, measured from the origin
     remarks: tuple[str, ...] = ()  # what the reader noticed
     truth: np.ndarray | None = None  # of simulated data: rows of u, D and G, or those of `Scenario.truth`
-    tracks: tuple[np.ndarray, ...] | None = None  # for each frame, the track number of each of its cells; -1 for none
+    tracks: tuple[np.ndarray, ...] | None = None  # for each frame, the track number of each of its cells, or NO_TRACK
     parents: dict[int, int] | None = None  # the track that each track was born from, where a lineage is known
     radial: bool = False  # the profile's x is the distance from a centre
     dose: str = ""  # as in "10 uM", where the data give one
@@ -80,8 +85,8 @@ class Well:
             return 2 * np.pi * self.centres[0][:, None] * self.spacing[0]
         if self.cells is None or self.outline is None or self.outline.is_rectangle:
             return np.full(self.u.shape[:2], self.spacing.prod())
-        share = open_share(self.outline, self.centres, self.spacing)
-        return without_slivers(share, share) * self.spacing.prod()
+        share = self.outline.open_share(self.centres, self.spacing)
+        return _without_slivers(share, share) * self.spacing.prod()
 
     @cached_property
     def parts(self) -> tuple[Self, ...]:
@@ -124,19 +129,22 @@ class Well:
 
     def only(self, frames: Sequence[int]) -> Self:
         """The well in these frames alone."""
-        cells, kinds, tracks = (each and tuple(each[k] for k in frames) for each in self._of_cells)
         t, u = self.t.take(frames), self.u.take(frames, -1)
         layers = None if self.layers is None else self.layers.take(frames, -1)
-        return replace(self, t=t, u=u, layers=layers, cells=cells, kinds=kinds).with_tracks(tracks)
+        return replace(self, t=t, u=u, layers=layers)._selected(lambda each: (each[k] for k in frames))
 
     def with_cells(self, kept: Sequence[np.ndarray]) -> Self:
         """With these of each frame's cells, and with `u` as it was until it is `rebinned`."""
-        cells, kinds, tracks = (each and tuple(map(getitem, each, kept)) for each in self._of_cells)
-        return replace(self, cells=cells, kinds=kinds).with_tracks(tracks)
+        return self._selected(lambda each: map(getitem, each, kept))
 
-    @property
-    def _of_cells(self) -> tuple[tuple[np.ndarray, ...] | None, ...]:
-        return self.cells, self.kinds, self.tracks
+    def _selected(self, select: Callable[[Sequence[np.ndarray]], Iterable[np.ndarray]]) -> Self:
+        """With the same selection of its cells, kinds and tracks, and only the parents of those tracks."""
+        cells, kinds, tracks = (each and tuple(select(each)) for each in (self.cells, self.kinds, self.tracks))
+        parents = self.parents
+        if tracks and parents:
+            seen = set(np.concatenate(tracks).tolist())
+            parents = {track: parent for track, parent in parents.items() if track in seen}
+        return replace(self, cells=cells, kinds=kinds, tracks=tracks, parents=parents)
 
     def rebinned(self, shape: tuple[int, int]) -> Self:
         """With the density of its cells over each bin's open area.
@@ -146,17 +154,9 @@ class Well:
         well = replace(self, u=bin_cells(self.cells or (), self.size, shape))
         if self.outline is None or self.outline.is_rectangle:
             return well
-        share = open_share(self.outline, well.centres, well.spacing)
-        opened = np.where(share >= MOSTLY, without_slivers(share, share), np.nan)
-        return replace(well, u=without_slivers(well.u, share) / opened[..., None])
-
-    def with_tracks(self, tracks: tuple[np.ndarray, ...] | None) -> Self:
-        """With these of its tracks, and only their parents."""
-        parents = self.parents
-        if tracks and parents:
-            seen = set(np.concatenate(tracks).tolist())
-            parents = {track: parent for track, parent in parents.items() if track in seen}
-        return replace(self, tracks=tracks, parents=parents)
+        share = self.outline.open_share(well.centres, well.spacing)
+        opened = np.where(share >= MOSTLY, _without_slivers(share, share), np.nan)
+        return replace(well, u=_without_slivers(well.u, share) / opened[..., None])
 
     def digest(self) -> str:
         """A hash of everything that the fit depends on."""
@@ -183,3 +183,15 @@ def bin_cells(cells: tuple[np.ndarray, ...], size: tuple[float, float], shape: t
         i, j = np.clip((xy / spacing + 1e-9).astype(int), 0, np.subtract(shape, 1)).T
         u[..., frame] = np.bincount(i * shape[1] + j, minlength=shape[0] * shape[1]).reshape(shape)
     return u / spacing.prod()
+
+
+def whole_bins(size: ArrayLike, largest: ArrayLike = BIN) -> np.ndarray:
+    """How few equal bins fill each side, if none may exceed `largest` but for rounding."""
+    return np.ceil(np.divide(size, largest) * (1 - 1e-9))
+
+
+def _without_slivers(amount: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """The amount `[x, y, ...]`, with that of each bin that is mostly closed moved to the nearest that is not."""
+    moved = np.zeros_like(amount)
+    np.add.at(moved, tuple(distance_transform_edt(share < MOSTLY, return_distances=False, return_indices=True)), amount)
+    return moved

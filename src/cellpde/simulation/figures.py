@@ -4,6 +4,7 @@ Lengths are in mm and rates are per day. The command line is built from this mod
 """
 
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from typing import Any, Self
 
 from cellpde.errors import CellpdeError
@@ -29,9 +30,8 @@ def figure(
     default: Any,
     about: str,
     limits: tuple[float, float] | None = None,
-    *,
-    choices: tuple[str, ...] = (),
     needs: str = "",
+    choices: tuple[str, ...] = (),
     noises: tuple[str, ...] = NOISES,
 ) -> Any:
     """A field that may leave its default only within `limits`, with the figure that it `needs`, under `noises`."""
@@ -39,12 +39,7 @@ def figure(
     return field(default=default, metadata=rules)
 
 
-def living(default: Any, about: str, limits: tuple[float, float] | None = None, needs: str = "") -> Any:
-    return figure(default, about, limits, needs=needs, noises=LIVING)
-
-
-def filmed(default: Any, about: str, limits: tuple[float, float], needs: str = "") -> Any:
-    return figure(default, about, limits, needs=needs, noises=POSITIONS)
+living, filmed = partial(figure, noises=LIVING), partial(figure, noises=POSITIONS)
 
 
 @dataclass(frozen=True)

@@ -27,14 +27,10 @@ class Potential:
         return CUTOFF * max(sigma for _, sigma in self.terms)
 
     def energy(self, r: np.ndarray) -> np.ndarray:
-        squared = np.minimum(r, self.reach) ** 2
-        return np.sum(
-            [
-                A / (2 * np.pi * s**2) * (np.exp(-squared / (2 * s**2)) - np.exp(-(self.reach**2) / (2 * s**2)))
-                for A, s in self.terms
-            ],
-            axis=0,
-        )
+        """V(r), shifted to end at 0 at the reach."""
+        squared, last = np.minimum(r, self.reach) ** 2, self.reach**2
+        heights = ((A / (2 * np.pi * s**2), -2 * s**2) for A, s in self.terms)
+        return np.sum([height * (np.exp(squared / scale) - np.exp(last / scale)) for height, scale in heights], axis=0)
 
     def force_over_distance(self, squared: np.ndarray) -> np.ndarray:
         """-V'(r)/r at r² = `squared`, within the reach."""

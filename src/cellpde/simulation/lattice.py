@@ -5,6 +5,7 @@ from math import ceil
 import numpy as np
 from scipy.spatial import KDTree
 
+from cellpde.io.well import whole_bins
 from cellpde.simulation.cells import Cells
 from cellpde.simulation.dish import Dish
 
@@ -15,7 +16,7 @@ class Lattice:
     """Whole sites fill the dish, so the spacing is rounded down a little."""
 
     def __init__(self, dish: Dish, spacing: float) -> None:
-        self.shape = np.ceil(dish.extent / spacing - 1e-9).astype(int)
+        self.shape = whole_bins(dish.extent, spacing).astype(int)
         self.spacing = dish.extent / self.shape
         self.centres = dish.pixel_centres(self.shape)
         self.open = dish.inside(self.centres)

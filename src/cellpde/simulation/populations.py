@@ -42,31 +42,24 @@ class Switch:
 
 
 def check_populations(
-    populations: tuple[Population, ...],
-    crowding: tuple[Crowding, ...],
-    switches: tuple[Switch, ...],
-    proliferation: float,
+    populations: tuple[Population, ...], crowding: tuple[Crowding, ...], switches: tuple[Switch, ...], pace: float
 ) -> None:
+    """`pace` multiplies the rates of switching."""
     names, shares = [own.name for own in populations], [own.share for own in populations]
     pairs = [(own.of, own.by) for own in crowding], [(own.of, own.to) for own in switches]
-    rules = {
-        f"has 2 to {LIMITS['populations']} populations, or none": len(names) != 1
-        and len(names) <= LIMITS["populations"],
-        "needs a name for each population, of letters, digits, + and -": all(
-            re.fullmatch(r"[\w+-]+", n) for n in names
-        ),
-        "needs another name for each population": len({name.casefold() for name in names}) == len(names),
-        "needs shares from 0 to 1e6, and one above 0": not names
-        or (all(0 <= s <= 1e6 for s in shares) and any(shares)),
-        "has crowding and switches only between two of its populations": all(
-            first != second and {first, second} <= set(names) for first, second in chain(*pairs)
-        ),
-        "has one crowding and one switch at most for each pair": all(len(set(own)) == len(own) for own in pairs),
-        "needs a weight from 0 to 10 for crowding": all(0 <= own.weight <= 10 for own in crowding),
-        "needs a rate from 0 to 100, 1 or 2 cells and a positive stall for a switch": all(
-            0 <= own.rate * proliferation <= 100 and own.cells in (1, 2) and own.stall > 0 for own in switches
-        ),
-    }
-    for rule, kept in rules.items():
-        if not kept:
-            raise CellpdeError(f"a simulation {rule}")
+    if len(names) == 1 or len(names) > LIMITS["populations"]:
+        raise CellpdeError(f"a simulation has 2 to {LIMITS['populations']} populations, or none")
+    if not all(re.fullmatch(r"[\w+-]+", name) for name in names):
+        raise CellpdeError("a simulation needs a name for each population, of letters, digits, + and -")
+    if len({name.casefold() for name in names}) < len(names):
+        raise CellpdeError("a simulation needs another name for each population")
+    if names and not (all(0 <= share <= 1e6 for share in shares) and any(shares)):
+        raise CellpdeError("a simulation needs shares from 0 to 1e6, and one above 0")
+    if not all(first != second and {first, second} <= set(names) for first, second in chain(*pairs)):
+        raise CellpdeError("a simulation has crowding and switches only between two of its populations")
+    if any(len(set(own)) < len(own) for own in pairs):
+        raise CellpdeError("a simulation has one crowding and one switch at most for each pair")
+    if not all(0 <= own.weight <= 10 for own in crowding):
+        raise CellpdeError("a simulation needs a weight from 0 to 10 for crowding")
+    if not all(0 <= own.rate * pace <= 100 and own.cells in (1, 2) and own.stall > 0 for own in switches):
+        raise CellpdeError("a simulation needs a rate from 0 to 100, 1 or 2 cells and a positive stall for a switch")

@@ -5,10 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from cellpde.errors import CellpdeError
-from cellpde.io.outline.areas import open_share
 from cellpde.io.outline.record import ROUNDING, Outline
-from cellpde.io.positions import BIN
-from cellpde.io.well import Well
+from cellpde.io.well import BIN, Well, whole_bins
 
 WHOLLY = 0.95  # a given grid's bin that is less open than this may or may not be diluted, and is not observed
 
@@ -20,7 +18,7 @@ def cropped(well: Well, outline: Outline) -> Well:
     if same_field and outline.is_rectangle and all(map(np.all, kept)):
         return well
     if well.cells is None:
-        observed = _some(open_share(outline, well.centres, well.spacing) >= WHOLLY, well)
+        observed = _some(outline.open_share(well.centres, well.spacing) >= WHOLLY, well)
         return replace(well, u=np.where(observed[..., None], well.u, np.nan), outline=outline)
 
     size, shape = (well.size, well.u.shape[:2]) if same_field else (outline.size, _shape(well, outline))
@@ -40,6 +38,6 @@ def _some(observed: np.ndarray, well: Well) -> np.ndarray:
 
 def _shape(well: Well, outline: Outline) -> tuple[int, int]:
     """The fewest whole bins no larger than before. Default bins stay so, so that a stray row changes none."""
-    default = np.array_equal(np.ceil(np.divide(well.size, BIN) - 1e-9), well.u.shape[:2])
-    nx, ny = np.ceil(np.divide(outline.size, BIN if default else well.spacing) - 1e-9)
+    default = np.array_equal(whole_bins(well.size), well.u.shape[:2])
+    nx, ny = whole_bins(outline.size, BIN if default else well.spacing)
     return int(nx), int(ny)

@@ -42,8 +42,8 @@ def find_outline(well: Well, given: str | Path | None = None) -> Outline:
             f"--outline {given}: {strays / len(seen.xy):.0%} of the cells of {well.name} lie on its zero pixels; "
             "the image must cover the field, be non-zero where cells can be, and have the least y in its first row"
         )
-    width, height = np.subtract(field.size, outline.size).tolist()
-    return outline.model_copy(update={"trimmed": (width, height), "strays": strays})
+    trimmed = tuple(np.subtract(field.size, outline.size).tolist())
+    return outline.model_copy(update={"trimmed": trimmed, "strays": strays})
 
 
 def _from_cells(seen: Sightings, field: Outline, is_round: bool) -> Outline:

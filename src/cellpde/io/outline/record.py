@@ -11,6 +11,7 @@ from cellpde.records import Record
 
 ROUNDING = 1e-9  # mm; a cell on a wall is inside
 DRAWN_POINTS = 360  # on a circle, and on each side of the rectangle that cuts it
+SAMPLES, STRIDE = 233, 144  # a Fibonacci lattice in each bin, which measures a strip to 0.5%
 
 
 class Circle(Record):
@@ -84,6 +85,12 @@ class Outline(Record):
         for strip in self.strips:
             observed &= (xy[..., strip.axis] <= strip.low + ROUNDING) | (xy[..., strip.axis] >= strip.high - ROUNDING)
         return observed
+
+    def open_share(self, centres: list[np.ndarray], spacing: np.ndarray) -> np.ndarray:
+        """Of each bin, the share that is `observed`."""
+        offsets = ((np.outer(np.arange(SAMPLES), [1, STRIDE]) % SAMPLES + 0.5) / SAMPLES - 0.5) * spacing
+        columns = np.stack(np.meshgrid(*centres, indexing="ij"), -1)
+        return np.array([self.observed(column[:, None] + offsets).mean(1) for column in columns])
 
     def clearance(self, xy: np.ndarray) -> np.ndarray:
         """How far each observed point is from the nearest wall or strip; at most 0 for the others."""
