@@ -112,6 +112,15 @@ def test_a_folder_of_frames_beside_its_raw_images(load, suffix):
     assert assert_the_cells(load("film")).tracks is None
 
 
+def test_a_plate_map_among_the_masks_is_not_data(load):
+    Path("plate").mkdir()
+    Path("plate/map.csv").write_text("well,condition\nA1,drug\n")
+    with pytest.raises(CellpdeError, match="no data files"):
+        load("plate", plate_map="plate/map.csv")
+    tifffile.imwrite("plate/A1.tif", MASKS)
+    assert assert_the_cells(load("plate", plate_map="plate/map.csv")).condition == "drug"
+
+
 def test_a_folder_of_calibrated_frames_with_an_empty_one(load):
     options = IMAGEJ | {"metadata": {"unit": "micron", "finterval": 20, "tunit": "min"}}
     save_frames("film/{}.tif", [*MASKS, 0 * MASKS[0]], range(6), **options)

@@ -26,9 +26,9 @@ LINKS_APART = 2**44  # from one file's spot numbers to the next's: more than any
 FIELDS = {"time": r"-?\d+(?:[.,p]\d+)?|\d+d\d+h\d+m", "frame": r"\d+", **dict.fromkeys(NAMED, "[^/]+?")}
 
 
-def data_files(folder: Path) -> list[Path]:
+def data_files(folder: Path, plate_map: Path | None) -> list[Path]:
     """The tables or, without any, the masks. Beside images that are named as masks, the others are taken to be raw."""
-    paths = [path for path in _visible(folder, "*") if _is_data(path)]
+    paths = [path for path in _visible(folder, "*") if _is_data(path) and path.resolve() != plate_map]
     if not paths:
         raise Refusal(
             f"this folder holds no data files ({', '.join(sorted((TABLES | MASKS) - {'.pkl', '.pickle'}))}); "

@@ -109,8 +109,8 @@ def _placed(well: Well, labels: dict[str, str], in_file: int) -> Place:
 
 
 def _read_folder(folder: Path, options: Data) -> list[Well]:
-    plate_map = options.plate_map and Path(expanduser(options.plate_map)).resolve()
-    paths = [] if options.name_pattern else [path for path in data_files(folder) if path.resolve() != plate_map]
+    plate_map = Path(expanduser(options.plate_map)).resolve() if options.plate_map else None
+    paths = [] if options.name_pattern else data_files(folder, plate_map)
     if not (pattern := options.name_pattern or frames_pattern(paths)):
         return _qualified([(path.stem, _read_file({"": path}, {}, options)) for path in paths])
     files, remarks = match_files(folder, pattern)
