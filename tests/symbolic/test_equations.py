@@ -91,7 +91,7 @@ def test_a_template_with_its_constants_is_the_expression(a, b, c, pattern):
     text = pattern.format(a, b, c)
     [form] = forms_of([text], 1.0, 30)
     direct = eval(text, {"U": U, "exp": np.exp, "log": np.log, "sqrt": np.sqrt})
-    np.testing.assert_allclose(form.function(U, *form.values), direct, rtol=1e-6, atol=2e-5)
+    np.testing.assert_allclose(form(U), direct, rtol=1e-6, atol=2e-5)
 
 
 def test_the_most_frequent_template_wins_then_the_simpler_then_the_best():

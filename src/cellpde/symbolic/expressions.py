@@ -1,12 +1,11 @@
 """Closed forms as SymPy expressions: reading them, evaluating them, and telling when two are the same form."""
 
 import ast
-import math
+import cmath
 import operator
 import re
 from collections.abc import Callable
 from functools import lru_cache, reduce
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -31,9 +30,6 @@ def parse(text: str) -> sp.Expr:
     """Arithmetic, exp, log, sqrt and Max(0, ·) of numbers and names. Nothing in the text is ever run."""
 
     def build(node: ast.expr) -> sp.Expr:
-        return _bounded(assemble(node))
-
-    def assemble(node: ast.expr) -> sp.Expr:
         match node:
             case ast.Constant(int() | float() as number):
                 return sp.Integer(number) if isinstance(number, int) else sp.Float(number)
@@ -42,31 +38,33 @@ def parse(text: str) -> sp.Expr:
             case ast.UnaryOp(ast.USub(), operand):
                 return -build(operand)
             case ast.BinOp(left, ast.Pow(), right):
-                base, power = build(left), build(right)
+                base, power = _bounded(build(left)), _bounded(build(right))
                 return (base.evalf() if base.is_number else base) ** power
             case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
                 return _OPERATORS[type(sign)](build(left), build(right))
             case ast.Call(ast.Name(name), [argument], []) if name in _FUNCTIONS:
-                return _FUNCTIONS[name](build(argument))
+                return _FUNCTIONS[name](_bounded(build(argument)))
             case ast.Call(ast.Name("Max"), [ast.Constant(0), argument], []):
-                return sp.Max(0, build(argument))
+                return sp.Max(0, _bounded(build(argument)))
         raise SyntaxError
 
     try:
-        return build(ast.parse(text.strip(), mode="eval").body)
+        return _bounded(build(ast.parse(text.strip(), mode="eval").body))
     except (SyntaxError, RecursionError, OverflowError, ValueError):
         raise CellpdeError(f"{text[:80]!r} is not a closed form") from None
 
 
 def _bounded(expression: sp.Expr) -> sp.Expr:
     """SymPy's numbers have no limit, so a tower of powers would never end. These stay within a float's range."""
-    long = {n: sp.Float(n) for n in expression.atoms(sp.Rational) if max(abs(n.p), n.q) > LARGEST_EXACT}
-    numbers = {expression} if expression.is_number else expression.atoms(sp.Number)
-    if any(number.is_finite and math.isinf(abs(complex(number))) for number in numbers):
+    numbers = expression.atoms(sp.Number)
+    sizes = [complex(expression)] if expression.is_number and expression.is_finite else []
+    if any(map(cmath.isinf, sizes + [float(own) for own in numbers if own.is_Float or own.is_Rational])):
         raise OverflowError
-    return expression.xreplace(long)
+    long = (own for own in numbers if own.is_Rational and max(abs(own.p), own.q) > LARGEST_EXACT)
+    return expression.xreplace({own: sp.Float(own) for own in long})
 
 
+@lru_cache(256)
 def evaluator(expression: sp.Expr, *symbols: sp.Symbol) -> Callable[..., np.ndarray]:
     """The expression as a function of arrays, one for each symbol. It is NaN where it is not real."""
 
@@ -116,65 +114,3 @@ def _shortened(text: str) -> str:
         return f"{value:.0f}" if 100 <= value < 1e6 else f"{value:.3g}"
 
     return re.sub(r"(?<![A-Za-z])\d+(\.\d*)?(e[+-]?\d+)?", short, text)
-
-
-def canonical(expression: sp.Expr) -> sp.Expr:
-    """A sum of terms, with numbers pulled out of roots, logarithms and exponentials, and exponentials merged."""
-    expanded = sp.expand(expression, deep=True)
-    if expanded.is_rational_function(U) and any(p.exp < 0 and p.base.is_Add for p in expanded.atoms(sp.Pow)):
-        expanded = sp.apart(expanded, U)
-    return sp.Add(*(sp.powsimp(term, combine="exp", deep=True) for term in sp.Add.make_args(expanded)))
-
-
-def with_constants(expression: sp.Expr) -> tuple[sp.Expr, list[sp.Symbol], list[float]]:
-    """The template: the expression with a constant C0, C1, ... on every term. Also the constants and their values."""
-    symbols: list[sp.Symbol] = []
-    values: list[float] = []
-
-    def shape(node: sp.Expr, constant: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
-        terms = [term.as_independent(U, as_Add=False) for term in sp.Add.make_args(node)]
-        if constant is not blank:
-            terms.sort(key=lambda term: (sp.count_ops(form := factors(term[1], blank)), str(form)))
-        return sp.Add(*(constant(number) * factors(rest, constant) for number, rest in terms))
-
-    def factors(node: sp.Expr, constant: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
-        if node.is_Mul:
-            ordered = sorted(node.args, key=lambda factor: str(factors(factor, blank)))
-            return sp.Mul(*(factors(factor, constant) for factor in ordered))
-        if node.is_Pow and node.base != U:
-            return shape(node.base, constant) ** node.exp
-        return node.func(shape(node.args[0], constant)) if node.is_Function and node != sp.log(U) else node
-
-    def blank(_: sp.Expr) -> sp.Expr:
-        return sp.Symbol("C")
-
-    def named(number: sp.Expr) -> sp.Symbol:
-        symbols.append(sp.Symbol(f"C{next(numbers)}"))
-        values.append(float(number) if number.is_real else np.nan)
-        return symbols[-1]
-
-    numbers = count()
-    return shape(expression, named), symbols, values
-
-
-def size(expression: sp.Expr) -> int:
-    """Operators, variables and constants; a fixed power counts as one operator, as a square root does."""
-    parts = expression.args[:1] if expression.is_Pow and expression.exp.is_Rational else expression.args
-    return 1 + sum(map(size, parts))
-
-
-def is_regular(expression: sp.Expr, low: float, high: float, positive: bool) -> bool:
-    """Whether it is real and has no pole for U from `low` to `high`, and is nowhere negative if it must be positive."""
-    grid = np.linspace(low, high, 1001)
-    risky = [power.base for power in expression.atoms(sp.Pow) if power.exp.is_negative]
-    risky += [logarithm.args[0] for logarithm in expression.atoms(sp.log)]
-    if any(abs(np.sign(evaluator(part, U)(grid)).sum()) != len(grid) for part in risky):
-        return False
-    values = evaluator(expression, U)(grid)
-    return bool(np.isfinite(values).all() and not (positive and values.min() < 0))
-
-
-def in_density(expression: sp.Expr, u_max: float) -> str:
-    """SymPy text in u, cells/mm²."""
-    scaled = expression.xreplace({U: sp.Symbol("u", positive=True) / sp.Float(u_max)})
-    return sp.sstr(scaled.xreplace({number: sp.Float(number, 6) for number in scaled.atoms(sp.Float)}), full_prec=False)

@@ -2,16 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import sympy as sp
 
 from cellpde.likelihood.unknowns import PROJECTION, SIZE
-from cellpde.symbolic.expressions import in_density, is_regular, parse, size
-from cellpde.symbolic.forms import Form
-from cellpde.symbolic.known import Known, Meaning, read_off
+from cellpde.symbolic.expressions import parse
+from cellpde.symbolic.forms import Form, size
+from cellpde.symbolic.known import FREE, Known, read_off
 from cellpde.symbolic.record import Candidate, ClosedForm, Constant
 
 PER_CONSTANT = 3.5  # the χ² that a further constant must save: between Akaike's 2 and a test at 5%
@@ -67,60 +66,42 @@ class Judge:
             return [read_off(self.u, self.draws, self.supported, self.u_max, level) for level in (False, True)]
 
     def known(self, known: Known) -> Fit | None:
-        bounds = np.array(known.bounds).T
-        start = np.multiply(known.start, np.where(np.isfinite(bounds).all(0), 1, np.sqrt(np.mean(self.curve**2))))
-        form = Form(parse(known.template), list(sp.symbols(f"C:{len(start)}")), start)
-        return self._judge(form, tuple(bounds), lambda *values: known.meaning(self.u_max, *values), known)
+        bounded = np.isfinite(known.bounds).all(1)
+        start = np.multiply(known.start, np.where(bounded, 1, np.sqrt(np.mean(self.curve**2))))
+        return self.fit(Form(parse(known.template), start), known)
 
-    def searched(self, form: Form) -> Fit | None:
-        def meaning(*values: np.ndarray) -> Meaning:
-            return {str(symbol): ("", value) for symbol, value in zip(form.symbols, values)}
-
-        return self._judge(form, (-np.inf, np.inf), meaning, None)
-
-    def _judge(self, rough: Form, bounds: tuple, meaning: Callable[..., Meaning], known: Known | None) -> Fit | None:
-        U = self.u / self.u_max
+    def fit(self, rough: Form, known: Known | None = None) -> Fit | None:
+        """None if, once it is refitted, it is no law."""
+        U, bounds = self.u / self.u_max, np.transpose(known.bounds if known else [FREE] * len(rough.values))
         form, chi2, jacobian = rough.refitted(U, lambda values: self.weights @ (values - self.curve), bounds)
         # The constants' intervals: the form is refitted to each draw, to first order.
         units = np.linalg.norm(jacobian, axis=0) + 1e-300
         response = np.linalg.pinv(jacobian / units, 1e-5) / units[:, None] @ self.weights
 
         def stated(form: Form) -> Candidate | None:
-            if not is_regular(form.expression, 0, max(1, U[-1]), self.positive):
-                return None
-            if known and not form.values[1:].all():  # it has shrunk to a simpler form
+            shrunk = known and not form.values[1:].all()  # to a simpler form
+            if shrunk or not form.is_regular(0, max(1, U[-1]), self.positive):
                 return None
             draws = (form.values + (self.draws - self.curve) @ response.T).clip(*bounds).T
-            return self._candidate(form, chi2, draws, meaning, known)
+            return self._candidate(form, chi2, draws, known)
 
         cost = chi2 + PER_CONSTANT * len(form.values) + (0 if known else PER_SEARCH) + PER_NODE * size(form.template)
-        limits = np.broadcast_to(np.reshape(bounds, (2, -1)), (2, len(form.values)))
-        return Fit(cost, form, limits, candidate, stated) if (candidate := stated(form)) else None
+        return Fit(cost, form, bounds, candidate, stated) if (candidate := stated(form)) else None
 
-    def _candidate(
-        self, form: Form, chi2: float, draws: np.ndarray, meaning: Callable[..., Meaning], known: Known | None
-    ) -> Candidate | None:
+    def _candidate(self, form: Form, chi2: float, draws: np.ndarray, known: Known | None) -> Candidate | None:
+        meaning = known.meaning if known else lambda _, *values: {f"C{k}": ("", own) for k, own in enumerate(values)}
         with np.errstate(all="ignore"):
-            best, spread = meaning(*form.values), meaning(*draws)
-        values = [float(value) for _, value in best.values()]
+            best, spread = meaning(self.u_max, *form.values), meaning(self.u_max, *draws)
+        values, formless = [float(value) for _, value in best.values()], self._formless[len(form.values) == 1]
         if (written := known and known.written) and not all(0 < value < np.inf for value in values):
             return None
-        text = written.format(*values) if written else in_density(form.expression, self.u_max)
         constants = [
-            Constant(
-                name=name,
-                unit=unit,
-                value=value,
-                **_interval(spread[name][1], self._formless[len(form.values) == 1].get(name)),
-            )
+            Constant(name=name, unit=unit, value=value, **_interval(spread[name][1], formless.get(name)))
             for (name, (unit, _)), value in zip(best.items(), values)
             if np.isfinite(value) and (unit != "day" or not self.vanishes)
         ]
-        name, template, nodes = known.name if known else "", _text(form.template), size(form.template)
-        return Candidate(expression=text, template=template, error=chi2, size=nodes, name=name, constants=constants)
-
-
-_text = lru_cache(256)(str)  # SymPy is slow to print, and templates recur
+        text = written.format(*values) if written else form.in_density(self.u_max)
+        return form.candidate(text, chi2, name=known.name if known else "", constants=constants)
 
 
 def ranked(judge: Judge, known: list[Known], searched: list[Form]) -> list[Fit]:
@@ -128,7 +109,7 @@ def ranked(judge: Judge, known: list[Known], searched: list[Form]) -> list[Fit]:
     if judge.vanishes:
         known, searched = [form for form in known if len(form.start) == 1], []
     unique = {form.template: form for form in searched}.values()
-    judged = filter(None, [*map(judge.known, known), *map(judge.searched, unique)])
+    judged = filter(None, [*map(judge.known, known), *map(judge.fit, unique)])
     best: dict[str, Fit] = {}
     for fit in sorted(judged, key=lambda fit: round(fit.cost, 2)):
         best.setdefault(fit.candidate.template, fit)

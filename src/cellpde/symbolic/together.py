@@ -3,13 +3,12 @@
 import numpy as np
 import sympy as sp
 from scipy.linalg import block_diag
-from scipy.optimize import least_squares
 
 from cellpde.likelihood.unknowns import PROJECTION, SAMPLES, SIZE, Layout, splines
 from cellpde.physics.laws import Curves
 from cellpde.physics.system import System
 from cellpde.symbolic.expressions import evaluate, parse
-from cellpde.symbolic.forms import Form
+from cellpde.symbolic.forms import Form, fitted
 from cellpde.symbolic.known import FORMS
 from cellpde.symbolic.record import Candidate, ClosedForm, Equations
 from cellpde.symbolic.selection import Fit, Judge, closed_form, ranked
@@ -59,7 +58,7 @@ def closed_forms(
 
 
 def _curve(fits: list[Fit], U: np.ndarray) -> np.ndarray:
-    return fits[0].form.function(U, *fits[0].form.values) if fits else 0 * U
+    return fits[0].form(U) if fits else 0 * U
 
 
 def _refitted(chosen: list[list[Fit]], weights: np.ndarray, target: np.ndarray, U: np.ndarray) -> list[list[Fit]]:
@@ -71,12 +70,11 @@ def _refitted(chosen: list[list[Fit]], weights: np.ndarray, target: np.ndarray, 
         parts = iter(np.split(values, cuts))
         return [own and [own[0]._replace(form=own[0].form.having(next(parts))), *own[1:]] for own in chosen]
 
-    def misfit(values: np.ndarray) -> np.ndarray:
-        curves = np.concatenate([_curve(own, U) for own in having(values)])
-        return weights @ (np.nan_to_num(curves, nan=1e9).clip(-1e9, 1e9) - target)
+    def curves(values: np.ndarray) -> np.ndarray:
+        return np.concatenate([_curve(own, U) for own in having(values)])
 
     start, bounds = np.concatenate([fit.form.values for fit in firsts]), np.hstack([fit.bounds for fit in firsts])
-    refitted = having(least_squares(misfit, start, bounds=bounds, x_scale="jac", max_nfev=40, ftol=1e-4).x)
+    refitted = having(fitted(curves, lambda own: weights @ (own - target), start, bounds, 1e-4).x)
     for own in filter(None, refitted):
         if not (candidate := own[0].restated(own[0].form)):
             return chosen

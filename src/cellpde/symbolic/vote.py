@@ -5,7 +5,6 @@ from collections import Counter
 import numpy as np
 import sympy as sp
 
-from cellpde.symbolic.expressions import in_density, is_regular, size
 from cellpde.symbolic.forms import Form
 from cellpde.symbolic.record import Candidate, ClosedForm
 
@@ -17,15 +16,13 @@ def by_vote(
     fronts: list[list[Form]], U: np.ndarray, curve: np.ndarray, weights: np.ndarray, u_max: float, positive: bool
 ) -> ClosedForm:
     root = np.sqrt(weights / weights.sum())
-    constant = Form(sp.Symbol("C0"), [sp.Symbol("C0")], np.array([curve.mean()]))
+    constant = Form(sp.Symbol("C0"), np.array([curve.mean()]))
     scale = float(np.sqrt(np.mean(curve**2))) or 1.0
 
     def candidate(rough: Form) -> Candidate | None:
         form, error, _ = rough.refitted(U, lambda values: root * (values - curve) / scale)
-        if not is_regular(form.expression, U[0], U[-1], positive):
-            return None
-        text = in_density(form.expression, u_max)
-        return Candidate(expression=text, template=str(form.template), error=error * scale**2, size=size(form.template))
+        regular = form.is_regular(U[0], U[-1], positive)
+        return form.candidate(form.in_density(u_max), error * scale**2) if regular else None
 
     finals = [best_of([*filter(None, map(candidate, [constant, *front]))], EXACT * scale**2) for front in fronts]
     return ClosedForm(candidates=ranked(finals))
