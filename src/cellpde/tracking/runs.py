@@ -7,6 +7,8 @@ import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from cellpde.analysis.record import Findings, Replicate
 from cellpde.config import Settings, flatten
@@ -17,6 +19,7 @@ from cellpde.tracking.content import Point, once
 from cellpde.tracking.model import model_files
 from cellpde.tracking.store import connect
 
+Texts = Mapping[str, str]  # tags or files, by name
 STATUS = {"COMPLETE": "FINISHED", "PRUNED": "KILLED", "FAIL": "FAILED"}  # MLflow's, for Optuna's states
 WITHOUT_LAWS = ("maps", "density")  # the figures that show why a well was rejected
 
@@ -65,25 +68,21 @@ class Runs:
         began = ended - max(seconds, networks.seconds.sum())
         tags = {"level": "replicate", "condition": replicate.condition, "data_hash": replicate.data_hash}
         tags["noise_model"] = replicate.diagnostics.noise_model
-        said = (
-            content.reason(" ".join(replicate.warnings))
-            if rejected
-            else content.equations([replicate], replicate.warnings)
-        )
         metrics = {"validation_loss": replicate.validation_loss.mean(), "u_max": replicate.u_max}
-        metrics |= replicate.check.model_dump(exclude={"problems", "held_out"}, exclude_none=True)
-        points = once(metrics)
+        points = once(metrics | replicate.check.model_dump(exclude={"problems", "held_out"}, exclude_none=True))
         files = {f"figures/{name}.svg": svg for name, svg in figures.items() if not rejected or name in WITHOUT_LAWS}
-        if not rejected:
+        if rejected:
+            said = content.reason(" ".join(replicate.warnings))
+        else:
+            said = content.equations([replicate], replicate.warnings)
             points += [*content.by_density(replicate), *once(content.constants(replicate))]
             files |= model_files(replicate, slice(None)) | content.candidates(replicate)
-        run = self._create(replicate.name, self.root, tags | said, began)
+        run = self._create(replicate.name, self.root, tags | said, began, files)
         for split, spent in enumerate(networks.seconds):
-            own = self._create(f"{replicate.name} split {split}", run, tags | {"level": "split"}, began)
-            self._store(own, {} if rejected else model_files(replicate, slice(split, split + 1)))
+            model = {} if rejected else model_files(replicate, slice(split, split + 1))
+            own = self._create(f"{replicate.name} split {split}", run, tags | {"level": "split"}, began, model)
             self._log(own, content.of_split(replicate, split), self.params)
             self._close(own, "FINISHED", began + spent)
-        self._store(run, files)
         self._log(run, points, self.params)
         self._close(run, "FAILED" if rejected else "FINISHED", ended)
 
@@ -92,7 +91,7 @@ class Runs:
             tags, now = {"level": "replicate"} | content.reason(failure.reason), time.time()
             self._close(self._create(failure.name, self.root, tags, now), "FAILED", now)
         constants = content.constants(result.pooled[0]) if len(result.pooled) == 1 else {}
-        self._conclude(content.findings(result), result.metrics | constants)
+        self._log(self.root, once(result.metrics | constants), {}, content.findings(result))
         self.files([folder / name for name in ("result.json", "report.html", "equations.csv", "figures/laws.svg")])
         if result.pooled[0].populations:
             self.files([folder / "answers.csv", folder / "constants.csv", *sorted(folder.glob("figures/phase_*.svg"))])
@@ -113,7 +112,9 @@ class Runs:
     def best(self, trial: Trial, verdict: str) -> None:
         settings = {f"best.{name}": str(value) for name, value in trial.changes.items()}
         lines = [f"Best: {trial.name}, with {', '.join(f'{k}={v}' for k, v in trial.changes.items())}.", verdict]
-        self._conclude({"best_trial": trial.name} | settings | content.description(lines), trial.metrics)
+        self._log(
+            self.root, once(trial.metrics), {}, {"best_trial": trial.name} | settings | content.description(lines)
+        )
 
     def files(self, paths: Iterable[Path]) -> None:
         for path in paths:
@@ -122,32 +123,28 @@ class Runs:
     def end(self, status: str) -> None:
         self._close(self.root, status, time.time() - self.idle)
 
-    def _conclude(self, tags: Mapping[str, str], metrics: Mapping[str, float]) -> None:
-        from mlflow.entities import RunTag
-
-        self.client.log_batch(self.root, tags=[RunTag(*tag) for tag in tags.items()])
-        self._log(self.root, once(metrics), {})
-
     def _search(self, query: str) -> list[Any]:
         return self.client.search_runs([self.experiment], query, max_results=50_000)
 
-    def _create(self, name: str, parent: str | None, tags: Mapping[str, str], began: float) -> str:
+    def _create(self, name: str, parent: str | None, tags: Texts, began: float, files: Texts | None = None) -> str:
+        """The files come now, since MLflow would read the whole run back to find their folder."""
         tags = self.tags | dict(tags) | ({"mlflow.parentRunId": parent} if parent else {})
-        return self.client.create_run(self.experiment, int(1000 * began), tags, name[:250]).info.run_id
+        info = self.client.create_run(self.experiment, int(1000 * began), tags, name[:250]).info
+        if files and (place := urlsplit(info.artifact_uri)).scheme == "file" and not place.netloc:
+            write_files(files, Path(url2pathname(place.path)))
+        elif files:
+            with tempfile.TemporaryDirectory() as folder:
+                write_files(files, Path(folder))
+                self.client.log_artifacts(info.run_id, folder)
+        return info.run_id
 
-    def _log(self, run: str, points: Iterable[Point], params: Mapping[str, Any]) -> None:
-        from mlflow.entities import Metric, Param
+    def _log(self, run: str, points: Iterable[Point], params: Mapping[str, Any], tags: Texts | None = None) -> None:
+        from mlflow.entities import Metric, Param, RunTag
 
         now = int(1000 * time.time())
         metrics = [Metric(name, float(value), now, step) for name, value, step in points if math.isfinite(value)]
-        self.client.log_batch(run, metrics, [Param(key, str(value)) for key, value in params.items()])
-
-    def _store(self, run: str, files: Mapping[str, str]) -> None:
-        """Best before `_log`, since MLflow reads the whole run back to find its folder."""
-        with tempfile.TemporaryDirectory() as folder:
-            write_files(files, Path(folder))
-            if files:
-                self.client.log_artifacts(run, folder)
+        settings = [Param(key, str(value)) for key, value in params.items()]
+        self.client.log_batch(run, metrics, settings, [RunTag(*tag) for tag in (tags or {}).items()])
 
     def _close(self, run: str, status: str, ended: float) -> None:
         self.client.set_terminated(run, status, int(1000 * ended))
