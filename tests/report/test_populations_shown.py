@@ -106,7 +106,9 @@ def test_a_map_has_each_population_in_its_own_channels(co_culture):
     drawn = co_culture.figure("maps", 0).axes[0].images[0].get_array()
     for part, channels in zip(co_culture[0].parts, ([1], [0, 2])):
         data = part.maps.data[..., part.maps.shown]
-        assert np.allclose(drawn[..., channels], (data[..., 0].T / np.quantile(data, 0.995)).clip(0, 1)[..., None])
+        expected = (data[..., 0].T / np.quantile(data, 0.995)).clip(0, 1)[..., None]
+        first = drawn[:, : drawn[0, :, 3].argmin()]  # up to the clear gap after it
+        assert np.allclose(first[:, :: first.shape[1] // len(data), channels] / 255, expected, atol=2 / 255)
 
 
 def test_a_population_that_a_well_lacks_is_not_shown(co_culture):

@@ -4,17 +4,22 @@ import io
 import pickle
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_mixed import MixedModeRenderer
+from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f3c8d", "#666666")
 DENSITY = "density u (cells/mm²)"
 PANELS = "panels-"  # a figure's id is this and the number of equal slices that it may be folded into
 WIDTH, HEIGHT = 11.0, 3.1  # inches, of a row
+POINTS = 72  # in an inch; SVG's unit
 STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -79,8 +84,23 @@ def logarithmic(axes: Axes, which: str, between: bool = False) -> None:
     axis.set_minor_locator(NullLocator())
 
 
+class _Renderer(RendererSVG):
+    """Matplotlib measures text afresh for each figure, though the wells' figures share nearly all of theirs."""
+
+    def get_text_width_height_descent(self, s: str, prop: FontProperties, ismath: Any) -> tuple[float, float, float]:
+        return _measured(s, prop.copy(), ismath)
+
+
+_measured = lru_cache(4096)(text_to_path.get_text_width_height_descent)
+
+
 @styled
 def svg(figure: Figure) -> str:
-    text = io.StringIO()
-    figure.savefig(text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    """It uses the figure up."""
+    text, (width, height), dpi = io.StringIO(), figure.get_size_inches(), figure.dpi
+    unsigned = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+    vector = _Renderer(POINTS * width, POINTS * height, text, image_dpi=dpi, metadata=unsigned)
+    figure.set_dpi(POINTS)
+    figure.draw(cast(RendererSVG, MixedModeRenderer(figure, width, height, dpi, vector)))
+    vector.finalize()
     return text.getvalue()

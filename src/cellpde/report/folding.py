@@ -4,9 +4,9 @@ import re
 from base64 import b64encode
 from typing import NamedTuple
 
-from cellpde.report.canvas import PANELS, WIDTH
+from cellpde.report.canvas import PANELS, POINTS, WIDTH
 
-FULL = 72 * WIDTH  # points, of a figure that fills the page; a narrower one is shown at the same scale
+FULL = POINTS * WIDTH  # of a figure that fills the page; a narrower one is shown at the same scale
 
 
 class Folding(NamedTuple):

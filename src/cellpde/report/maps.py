@@ -1,74 +1,82 @@
 """Density maps over time, as mosaics."""
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import count
+from typing import NamedTuple
 
+import matplotlib as mpl
 import numpy as np
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgb
+from matplotlib.colors import Colormap, LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
-from cellpde.analysis.record import Replicate
+from cellpde.analysis.record import Maps, Replicate
 from cellpde.io.outline.record import Outline
 from cellpde.io.well import Well
-from cellpde.report.canvas import COLOURS, PANELS, WIDTH, grid, styled
+from cellpde.report.canvas import COLOURS, PANELS, WIDTH, grid, row, styled
 from cellpde.report.hues import hues
 from cellpde.report.names import labels
 from cellpde.report.roles import present
 
 MARGIN, GAP, LINE = 0.9, 0.06, 0.2  # inches: beside a mosaic, between frames, and for text
+BAR, TICK = 0.09, 0.05  # inches: the width of a key, and the length of its ticks
 COLUMNS = 6  # fewer frames than this make the mosaic narrower, and not the frames larger
 ASPECTS = (0.3, 1.5)  # a frame's room is no flatter or taller than this
 OUTLINE = "#ff7f0e"
+PIXELS = 100  # across a frame at least, so that the gap after it is a whole number of them to within 0.5%
+
+Rows = list[tuple[str, np.ndarray]]  # each with its name
+
+
+class Shades(NamedTuple):
+    """Turns values into RGBA bytes. A bin that was not seen is clear, and not the colour of an empty one."""
+
+    colours: Colormap
+    low: float
+    high: float
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return self.colours((values - self.low) / (self.high - self.low), bytes=True)
 
 
 class Mosaic:
-    """Rows of frames. All are images on one set of axes, which draws far faster than a set for each."""
+    """Rows of frames. Each row and each key is one image, all on one set of axes, since that draws far faster."""
 
-    def __init__(self, rows: int, columns: int, aspect: float, lines: int = 1) -> None:
+    def __init__(self, rows: int, columns: int, field: Outline, lines: int = 1) -> None:
         """`lines` of text fit above each row."""
         halves = columns > COLUMNS / 2  # on a narrow screen, between two frames
         columns += columns % 2 * halves
         self.width = (WIDTH - 2 * MARGIN) / max(columns, COLUMNS)
-        self.room = (self.width - GAP) * np.array([1, np.clip(aspect, *ASPECTS)])
+        self.room = (self.width - GAP) * np.array([1, np.clip(field.size[1] / field.size[0], *ASPECTS)])
         self.above = lines * LINE
         size = 2 * MARGIN + columns * self.width, rows * (self.above + self.room[1]) + LINE / 2
-        self.figure = Figure(size)
-        self.figure.set_gid(f"{PANELS}{1 + halves}")
-        self.axes = self.figure.add_axes((0, 0, 1, 1), xlim=(0, size[0]), ylim=(size[1], 0))
+        self.figure, [self.axes] = row(("", ""))
+        self.figure.set(size_inches=size, gid=f"{PANELS}{1 + halves}")
+        self.axes.set(position=(0, 0, 1, 1), xlim=(0, size[0]), ylim=(size[1], 0))
         self.axes.set_axis_off()
 
     def top(self, index: int) -> float:
         return index * (self.above + self.room[1]) + self.above
 
-    def add(self, index: int, frames: np.ndarray, field: Outline, outline: Outline | None, **colours: Any) -> Any:
-        """A row of frames `[x, y, frame]` or `[x, y, RGB, frame]` of the field, to scale, each with the outline."""
-        scale, image, lines = min(self.room / field.size), None, []
-        (width, height), paths = scale * np.array(field.size), outline.paths() if outline else []
-        for column, frame in enumerate(np.moveaxis(frames, -1, 0)):
-            left, bottom = MARGIN + column * self.width, self.top(index) + height
-            if not np.isnan(frame).all():
-                if frame.ndim == 3:  # a bin that was not seen is clear, and not as black as an empty one
-                    frame = np.dstack([np.nan_to_num(frame), ~np.isnan(frame).any(-1)])
-                extent = (left, left + width, bottom, bottom - height)
-                image = self.axes.imshow(
-                    frame.swapaxes(0, 1), origin="lower", extent=extent, aspect="auto", interpolation="none", **colours
-                )
-                for path in paths:
-                    lines += [(path - field.low) * (scale, -scale) + (left, bottom), [[np.nan, np.nan]]]
-        if lines:
-            self.axes.plot(*np.vstack(lines).T, color=OUTLINE, lw=0.8, gid="outline")
-        return image
-
-    def name(self, index: int, name: str) -> None:
+    def add(self, index: int, colours: np.ndarray, field: Outline, outline: Outline | None, name: str = "") -> None:
+        """A row of frames `[x, y, frame, RGBA]` of the field, to scale. Each that shows anything has the outline."""
+        scale = min(self.room / field.size)
+        (width, height), frames = scale * np.array(field.size), colours.shape[2]
+        colours = colours.repeat(-(-PIXELS // len(colours)), 0)
+        pitch = round(len(colours) * self.width / width)  # in pixels, from one frame to the next
+        strip = np.pad(colours, [(0, pitch - len(colours)), (0, 0), (0, 0), (0, 0)]).transpose(1, 2, 0, 3)
+        bottom = self.top(index) + height
+        self._show(strip.reshape(len(strip), -1, 4), MARGIN, bottom, frames * self.width, height)
         self.axes.text(MARGIN - GAP, self.top(index), name, ha="right", va="top")
+        lefts = MARGIN + self.width * np.flatnonzero(colours[..., 3].any((0, 1)))
+        paths = [np.vstack([path - field.low, [np.nan] * 2]) for path in (outline.paths() if outline else [])]
+        if lines := [path * (scale, -scale) + (left, bottom) for left in lefts for path in paths]:
+            self.axes.plot(*np.vstack(lines).T, color=OUTLINE, lw=0.8, gid="outline")
 
-    def captions(self, index: int, captions: Sequence[str]) -> None:
+    def captions(self, index: int, captions: Sequence[str], field: Outline) -> None:
+        """And in the margin a scale bar: the longest round length that fits there, and in a frame."""
         for column, caption in enumerate(captions):
             self.axes.text(MARGIN + column * self.width, self.top(index) - 0.04, caption, size=8)
-
-    def scale_bar(self, index: int, field: Outline) -> None:
-        """In the margin: the longest round length that fits there, and in a frame."""
         scale = min(self.room / field.size)
         most = min((MARGIN - 3 * GAP) / scale, field.size[0])
         decade = 10 ** np.floor(np.log10(most))
@@ -77,72 +85,83 @@ class Mosaic:
         self.axes.plot([right - scale * length, right], [y, y], "k", lw=2, solid_capstyle="butt", gid="scale-bar")
         self.axes.text(right, y - 0.05, f"{length:g} mm" if length >= 1 else f"{1e3 * length:g} µm", ha="right", size=8)
 
-    def key(self, image: Any, first: int, last: int, label: str = "cells/mm²") -> None:
+    def key(self, shades: Shades, first: int, last: int, label: str = "cells/mm²") -> None:
         """The colours of these rows."""
-        width, height = self.figure.get_size_inches()
-        top, bottom = self.top(first), self.top(last) + self.room[1]
-        place = (1 - 0.93 * MARGIN / width, 1 - bottom / height, 0.09 / width, (bottom - top) / height)
-        self.figure.colorbar(image, self.figure.add_axes(place), label=label).ax.locator_params(nbins=4)
+        left, top, bottom = self.axes.get_xlim()[1] - 0.93 * MARGIN, self.top(first), self.top(last) + self.room[1]
+        self._show(shades(np.linspace(shades.low, shades.high, 256)[:, None]), left, bottom, BAR, bottom - top)
+        right, ticks = left + BAR, MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]).tick_values(shades.low, shades.high)
+        lines = [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]
+        for tick in (own for own in ticks if shades.low <= own <= shades.high):
+            y = np.interp(tick, (shades.low, shades.high), (bottom, top))
+            lines += [(np.nan, np.nan), (right, y), (right + TICK, y)]
+            self.axes.text(right + 2 * TICK, y, f"{tick:g}".replace("-", "−"), va="center_baseline")
+        self.axes.plot(*np.transpose(lines), "k", lw=0.8)
+        self.axes.text(left + 0.8 * MARGIN, (top + bottom) / 2, label, rotation=90, ha="center", va="center")
+
+    def _show(self, image: np.ndarray, left: float, bottom: float, width: float, height: float) -> None:
+        extent = (left, left + width, bottom, bottom - height)
+        self.axes.imshow(image, origin="lower", extent=extent, aspect="auto", interpolation="none")
 
 
 @styled
 def maps(well: Replicate) -> Figure:
     """Data, fit, forecast and residual."""
-    shown, data = well.maps.shown, well.maps.data[..., well.maps.shown]
-    hours = [f"{24 * t:.3g} h" for t in well.t[shown]]
-    if data.shape[1] == 1:
+    hours = [f"{24 * t:.3g} h" for t in well.t[well.maps.shown]]
+    if well.maps.data.shape[1] == 1:
         return _profiles(well, hours)
+    rows, keys, misses = _in_colours(well) if well.populations else _in_one_colour(well)
     field = Outline.box(well.maps.origin, np.add(well.maps.origin, well.maps.size))
-    if well.populations:
-        return _in_colours(well, field, hours)
-    mosaic, residual = Mosaic(4, len(shown), field.size[1] / field.size[0]), data - well.maps.fit
-    mosaic.captions(0, hours)
-    mosaic.scale_bar(0, field)
-    unseen, top = np.isnan(data).all(-1, keepdims=True), np.nanquantile(data, 0.995)
-    for index, frames in enumerate((data, well.maps.fit, well.maps.forecast)):
-        image = mosaic.add(index, np.where(unseen, np.nan, frames), field, well.outline, vmin=0, vmax=top)
-    mosaic.key(image, 0, 2)
-    most = np.nanquantile(np.abs(residual), 0.995)
-    mosaic.key(mosaic.add(3, residual, field, well.outline, cmap="RdBu_r", vmin=-most, vmax=most), 3, 3)
-    for index, name in enumerate(("data", "fit", "forecast", "data − fit")):
-        mosaic.name(index, name)
+    most = np.nanquantile(np.abs([miss for _, miss in misses]), 0.995) or 1
+    signed = Shades(mpl.colormaps["RdBu_r"], -most, most)
+    mosaic = Mosaic(len(rows) + len(misses), len(hours), field)
+    mosaic.captions(0, hours, field)
+    for index, (name, colours) in enumerate(rows + [(name, signed(miss)) for name, miss in misses]):
+        mosaic.add(index, colours, field, well.outline, name)
+    for key in [*keys, (signed, len(rows), index)]:
+        mosaic.key(*key)
     return mosaic.figure
 
 
-def _in_colours(well: Replicate, field: Outline, hours: list[str]) -> Figure:
+def _layers(maps: Maps) -> dict[str, np.ndarray]:
+    """The shown frames, without the bins that were never seen."""
+    data = maps.data[..., maps.shown]
+    layers = {"data": data, "fit": maps.fit, "forecast": maps.forecast}
+    return {name: np.where(np.isnan(data).all(-1, keepdims=True), np.nan, own) for name, own in layers.items()}
+
+
+def _miss(well: Replicate) -> np.ndarray:
+    return well.maps.data[..., well.maps.shown] - well.maps.fit
+
+
+def _in_one_colour(well: Replicate) -> tuple[Rows, list[tuple], Rows]:
+    """The rows of colours, the arguments of their keys, and the rows of residuals."""
+    layers = _layers(well.maps)
+    shades = Shades(mpl.colormaps["viridis"], 0, np.nanquantile(layers["data"], 0.995) or 1)
+    return [(name, shades(own)) for name, own in layers.items()], [(shades, 0, 2)], [("data − fit", _miss(well))]
+
+
+def _in_colours(well: Replicate) -> tuple[Rows, list[tuple], Rows]:
     """Two populations are laid over each other, as in a microscope. More could not be told apart, so each has rows."""
-    kept, shown, parts = list(present(well)), well.maps.shown, well.parts
-    names, colours = labels(well.system.populations, 11), hues(well.system.populations)
-    unseen = np.isnan(well.maps.data[..., shown]).all(-1, keepdims=True)
-    layers = {
-        "data": [part.maps.data[..., shown] for part in parts],
-        "fit": [part.maps.fit for part in parts],
-        "forecast": [part.maps.forecast for part in parts],
-    }
-    tops = [np.nanquantile(data, 0.995) or np.nanmax(data) or 1 for data in layers["data"]]
-    if len(kept) <= 2:
-        rows, keys = [(name, name, kept) for name in layers], range(len(kept))
-        misses = {f"data − fit\n{names[k]}": layers["data"][k] - layers["fit"][k] for k in kept}
+    kept, parts, names = list(present(well)), well.parts, labels(well.system.populations, 11)
+    layers, shades = [_layers(part.maps) for part in parts], []
+    for own, hue in zip(layers, hues(well.system.populations)):
+        top = np.nanquantile(own["data"], 0.995) or np.nanmax(own["data"]) or 1
+        shades.append(Shades(LinearSegmentedColormap.from_list("", ["k", hue.light]), 0, top))
+
+    def light(layer: str, mixed: list[int]) -> np.ndarray:
+        return np.sum([shades[k](layers[k][layer]) for k in mixed], 0).clip(0, 255).astype(np.uint8)
+
+    if overlaid := len(kept) <= 2:
+        rows = [(layer, light(layer, kept)) for layer in layers[0]]
+        misses = [(f"data − fit\n{names[k]}", _miss(parts[k])) for k in kept]
     else:
-        rows = [(f"{name}\n{names[k]}", name, [k]) for k in kept for name in ("data", "fit")]
-        keys, misses = range(0, len(rows), 2), {"data − fit\nall cells": well.maps.data[..., shown] - well.maps.fit}
-    mosaic = Mosaic(len(rows) + len(misses), len(shown), field.size[1] / field.size[0])
-    mosaic.captions(0, hours)
-    mosaic.scale_bar(0, field)
-    for index, (title, name, mixed) in enumerate(rows):
-        levels = [np.where(unseen, np.nan, layers[name][k] / tops[k]).clip(0, 1)[:, :, None] for k in mixed]
-        light = np.sum([own * np.array(to_rgb(colours[k].light))[:, None] for k, own in zip(mixed, levels)], 0)
-        mosaic.add(index, light.clip(0, 1), field, well.outline)
-        mosaic.name(index, title)
-    for index, k in zip(keys, kept):
-        scale = ScalarMappable(Normalize(0, tops[k]), LinearSegmentedColormap.from_list("", ["k", colours[k].light]))
-        mosaic.key(scale, index, index, names[k] if "\n" not in names[k] else f"population {k + 1}")
-    most = np.nanquantile(np.abs(list(misses.values())), 0.995)
-    for index, (title, miss) in enumerate(misses.items(), len(rows)):
-        image = mosaic.add(index, miss, field, well.outline, cmap="RdBu_r", vmin=-most, vmax=most)
-        mosaic.name(index, title)
-    mosaic.key(image, len(rows), index)
-    return mosaic.figure
+        rows = [(f"{layer}\n{names[k]}", light(layer, [k])) for k in kept for layer in ("data", "fit")]
+        misses = [("data − fit\nall cells", _miss(well))]
+    keys = [
+        (shades[k], index, index, f"population {k + 1}" if "\n" in names[k] else names[k])
+        for k, index in zip(kept, count(0, 1 if overlaid else 2))
+    ]
+    return rows, keys, misses
 
 
 def _profiles(well: Replicate, hours: list[str]) -> Figure:
@@ -175,14 +194,13 @@ def preview(wells: Sequence[Well]) -> Figure:
     names = labels([f"{well.name}  {well.condition}" for well in wells], 40)
     names = [f"{name.rstrip()}  {own}" for name in names for own in labels(wells[0].populations, 20) or [""]]
     wells = [part for well in wells for part in well.parts]
-    mosaic = Mosaic(len(wells), COLUMNS, wells[0].size[1] / wells[0].size[0], lines=2)
-    top = max(np.nanquantile(well.u, 0.995) for well in wells) or 1
+    mosaic = Mosaic(len(wells), COLUMNS, wells[0].field, lines=2)
+    shades = Shades(mpl.colormaps["viridis"], 0, max(np.nanquantile(well.u, 0.995) for well in wells) or 1)
     for index, (well, name) in enumerate(zip(wells, names)):
         shown = np.unique(np.linspace(0, len(well.t) - 1, COLUMNS).round().astype(int))
         counts = zip(well.t[shown], well.count(well.u)[shown])
         mosaic.axes.text(MARGIN, mosaic.top(index) - LINE, name.replace("\n", " "), weight="bold")
-        mosaic.captions(index, [f"{24 * t:.3g} h, {cells:,.0f} cells" for t, cells in counts])
-        mosaic.scale_bar(index, well.field)
-        image = mosaic.add(index, well.u[..., shown], well.field, well.outline, vmin=0, vmax=top)
-    mosaic.key(image, 0, min(len(wells) - 1, 2))
+        mosaic.captions(index, [f"{24 * t:.3g} h, {cells:,.0f} cells" for t, cells in counts], well.field)
+        mosaic.add(index, shades(well.u[..., shown]), well.field, well.outline)
+    mosaic.key(shades, 0, min(len(wells) - 1, 2))
     return mosaic.figure
