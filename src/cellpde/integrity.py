@@ -53,19 +53,16 @@ def _faults(entry: Laws) -> Iterator[str]:
             return
         for k, view in enumerate([entry, *entry.parts]):
             shapes |= {f"{name}{f' of part {k}' * bool(k)}": shape for name, shape in _shapes(view, count).items()}
-        numbers |= {"t": entry.t, "rate_factor": entry.rate_factor, "draws": entry.draws.laws}
+        numbers |= {"t": entry.t, "rate_factor": entry.rate_factor}
         if own := entry.likelihood:
             vectors = {"vector": own.vector, "likeliest": own.likeliest}
             matrices = {"information": own.information, "error": own.error}
             shapes |= {name: (array, (own.vector.size,)) for name, array in vectors.items()}
             shapes |= {name: (array, (own.vector.size,) * 2) for name, array in matrices.items()}
             numbers |= vectors | matrices
-    if isinstance(entry, Pooled) and entry.draws:
-        shapes |= {
-            "draws.u": (entry.draws.u, (None,)),
-            "draws.laws": (entry.draws.laws, (count, None, entry.draws.u.size)),
-        }
-        numbers["draws"] = entry.draws.laws
+    if isinstance(entry, Pooled | Replicate) and (draws := entry.draws):
+        shapes |= {"draws.u": (draws.u, (None,)), "draws.laws": (draws.laws, (count, None, draws.u.size))}
+        numbers["draws"] = draws.laws
     for name, (array, shape) in shapes.items():
         if array is not None and not _fits(array, shape):
             yield f"{name} has the wrong length"
@@ -80,8 +77,6 @@ def _shapes(well: Replicate, count: int) -> Shapes:
         "rate_factor": (well.rate_factor, (frames,)),
         **{f"counts.{name}": (counts, (frames,)) for name, counts in well.counts},
         "validation_loss": (well.validation_loss, (splits,)),
-        "draws.u": (well.draws.u, (None,)),
-        "draws.laws": (well.draws.laws, (count, None, well.draws.u.size)),
         "maps.data": (maps.data, (None, None, frames)),
         "maps.fit": (maps.fit, (*maps.data.shape[:2], len(maps.shown))),
         "maps.forecast": (maps.forecast, maps.fit.shape),

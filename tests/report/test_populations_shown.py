@@ -52,7 +52,7 @@ def test_cells_that_push_get_their_own_equation_wherever_it_is_printed(co_cultur
     assert equation_of(pushed.pooled[0].system, 1, False).striptags() == "∂u2∂t= Dred(0)Δu2 +∇·(u2∇φred) +Gredu2"
     assert pressure().striptags() == "φ(u)=∫0uD(v)−D(0)vdv" and pressure() in notebook_view(pushed)
     tex = latex.document(pushed).replace(r"_{\mbox{\scriptsize red}}", "")
-    assert r"D(0)\,\Delta u_2 + \nabla \cdot (u_2 \nabla \varphi) + G\,u_2" in tex and r"\frac{D(v) - D(0)}{v}" in tex
+    assert r"D(0)\,\Delta u_2 + \nabla \cdot (u_2\nabla \varphi) + G\,u_2" in tex and r"\frac{D(v) - D(0)}{v}" in tex
     assert all(well.system.pushing for well in pushed.starts(None, "all wells"))
 
 
@@ -62,13 +62,14 @@ def test_a_condition_whose_equation_differs_is_named(co_culture):
         assert "In False no pushing was seen" in shown and "D(0)" in shown
 
 
-def test_differences_are_told_by_population(co_culture):
+def test_real_effects_come_first_and_are_told_by_population(co_culture):
     names = {"condition": "drug", "control": "none", "law": "G"}
     slower = Difference(**names, population="red", estimate=-0.5, differs=True, statement="Slower net growth of red.")
     same = Difference(**names, population="green", estimate=0.1, lower=-0.2, upper=0.4, statement="")
     first, second, *_ = opening(changed(co_culture, differences=[same, slower]))
     assert (first.effect, first.rest) == (True, slower.statement)
-    assert second.lead == "No clear difference in net growth of green"
+    assert (second.effect, second.lead) == (False, "No clear difference in net growth of green")
+    assert "0.1 1/day (-0.2 to 0.4)" in second.rest
 
 
 def test_tables_name_populations_only_where_there_are_some(co_culture, result):

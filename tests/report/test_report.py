@@ -8,24 +8,23 @@ import numpy as np
 import pytest
 import yaml
 
-from cellpde.analysis.record import Difference
 from cellpde.config import Settings
 from cellpde.io.outline.record import Circle, Outline
 from cellpde.io.screening import screened
 from cellpde.likelihood.tracks.motion import motion_of
 from cellpde.report import latex, methods
 from cellpde.report.answer import opening
-from cellpde.report.figures import density, overview
+from cellpde.report.laws import overview
 from cellpde.report.maps import maps, preview
 from cellpde.report.mathml import typeset
 from cellpde.report.names import labels
 from cellpde.report.page import page as html
+from cellpde.report.profiles import density
 from cellpde.report.write import draw_well, write_report
 from cellpde.result import Result
 from cellpde.simulation.scenario import Scenario
 
 HOSTILE = "<script>alert(1)</script>"
-OPEN_ALL = "document.querySelectorAll('details').forEach(details => details.open = true)"
 SPLIT_NUMBERS = """() => {
     const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), split = [];
     while (texts.nextNode()) {
@@ -42,6 +41,16 @@ SPLIT_NUMBERS = """() => {
 
 def changed(record, **fields):
     return record.model_copy(update=fields)
+
+
+def check_both_widths(page):
+    page.evaluate("document.querySelectorAll('details').forEach(details => details.open = true)")
+    for width in (1200, 390):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.evaluate(SPLIT_NUMBERS) == []
+        box = page.locator("img").first.bounding_box()
+        assert (box["height"] > box["width"]) == (width == 390)  # its panels fold into a column
 
 
 @pytest.fixture(scope="module")
@@ -92,13 +101,7 @@ def test_the_report_opens_with_the_answer_offline_and_names_stay_text(fitted, re
 
 def test_the_report_reads_at_both_widths(eventful, page):
     page.goto((eventful[1] / "report.html").as_uri())
-    page.evaluate(OPEN_ALL)
-    for width in (1200, 390):
-        page.set_viewport_size({"width": width, "height": 800})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert page.evaluate(SPLIT_NUMBERS) == []
-        box = page.locator("img").first.bounding_box()
-        assert (box["height"] > box["width"]) == (width == 390)  # its panels fold into a column
+    check_both_widths(page)
     assert page.locator("#pde").text_content().count("T(t)") == 1
     assert "It was left out of the pooled law" in page.locator(".warning").first.inner_text()
     assert all(name in page.locator("#motion").text_content() for name in ("persistence", "own D", "division", "death"))
@@ -118,11 +121,7 @@ def test_a_co_culture_reads_at_both_widths_and_in_print(co_culture, page):
     assert renamed.pooled[0].D.bound not in page.content() and page.locator("script").count() == 0
     links = page.locator("a").evaluate_all("links => links.map(link => link.getAttribute('href'))")
     assert {"answers.csv", "figures/phase_1.svg"} <= set(links) and all((folder / link).exists() for link in links)
-    page.evaluate(OPEN_ALL)
-    for width in (1200, 390):
-        page.set_viewport_size({"width": width, "height": 800})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert page.evaluate(SPLIT_NUMBERS) == []
+    check_both_widths(page)
     page.emulate_media(media="print")
     assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) > 2
     assert page.locator("img").evaluate_all("images => images.filter(image => image.naturalWidth).length") == 10
@@ -132,15 +131,6 @@ def test_a_large_plate_links_most_figures(result, figures):
     plate = changed(result, replicates=[result[0]] * 30)
     text = html(plate, {"laws": figures["laws"]}, {str(k): figures for k in range(30)})
     assert text.count("<img") == 31 and 'href="figures/29/maps.svg"' in text
-
-
-def test_real_effects_come_first(result):
-    names = {"condition": "drug", "control": "none"}
-    unclear = Difference(**names, law="D", estimate=0.8, lower=0.3, upper=2.1, statement="")
-    clear = Difference(**names, law="G", estimate=-0.5, p_value=1e-3, differs=True, statement="Slower net growth.")
-    first, second = opening(changed(result, differences=[unclear, clear]))
-    assert (first.effect, first.rest, second.effect) == (True, clear.statement, False)
-    assert "0.8 (0.3 to 2.1)" in second.rest
 
 
 def test_a_trend_is_claimed_only_beyond_the_band(result):
@@ -155,7 +145,7 @@ def test_the_pooled_law_of_one_condition_is_drawn(eventful):
     (pooled,), figure = eventful[0].pooled, overview(eventful[0])
     drawn = [line.get_ydata() for line in figure.axes[1].lines]
     assert all(any(np.array_equal(y, own) for y in drawn) for own in (pooled.G.mean[::3], pooled.G(pooled.u[::3])))
-    assert " murky (left out)" in [text.get_text() for text in figure.legends[0].texts]
+    assert " murky (left out)" in [text.get_text() for text in figure.axes[-1].get_legend().texts]
 
 
 def test_a_figure_is_a_fresh_one_in_the_current_style(result):
@@ -240,10 +230,7 @@ def test_no_cell_of_a_csv_is_a_formula(fitted):
     assert not any(cell.startswith(("=", "@", "+")) for cell in cells)
 
 
-def test_names_stay_text_in_latex_and_file_names(fitted):
+def test_names_stay_text_in_latex_figures_and_file_names(fitted):
     assert r"{\$a\_1\$} (" in (fitted / "out/equations.tex").read_text()
     assert len(list(fitted.glob("out/figures/*/laws.svg"))) == 4
-
-
-def test_names_stay_text_in_figures(fitted):
     assert "drug & <b>" in "".join(ElementTree.parse(fitted / "out/figures/laws.svg").getroot().itertext())

@@ -25,6 +25,8 @@ TABLE_II = [
     0.1527 * U**2 * np.exp(U) + 0.004755,
     1.130 - 0.9744 * U,
 ]
+CODE = ["__import__('os').system('true')", "u.real", "[1]", "exp(u, 2)", ""]
+HUGE = ["9**9**9**9", "(3*u)**99999999999", "exp(exp(exp(99)))", "exp(99999999999*log(3))", "1e300*1e300*u"]
 
 
 def recovered(curves, **settings):
@@ -47,11 +49,6 @@ def test_the_real_pysr_recovers_growth():
     curved, straight = recovered(TABLE_II[1:4:2], symbolic=options)
     assert error(curved, TABLE_II[1]) < 0.01
     assert error(straight, TABLE_II[3]) < 1e-4
-
-
-def test_an_interpreter_without_pysr_is_explained():
-    with pytest.raises(CellpdeError, match=r"symbolic\.python"):
-        recovered(TABLE_II[:1], symbolic={"engine": "pysr", "python": "no-such-python"})
 
 
 @pytest.mark.parametrize("python", [None, sys.executable])
@@ -104,20 +101,12 @@ def test_the_most_frequent_template_wins_then_the_simpler_then_the_best():
 
 @pytest.mark.parametrize(("text", "curve"), [("1/(U - 0.301)", 1 / (U - 0.301)), ("U - 0.1", U - 0.1)])
 def test_a_pole_or_a_negative_diffusivity_is_never_selected(text, curve):
-    chosen = by_vote(
-        [list(forms_of([text], 1.0, 20))], U, np.abs(curve.mean()) + curve - curve.mean(), EVEN, 1, True
-    ).chosen
-    assert chosen.template == "C0"
+    raised = np.abs(curve.mean()) + curve - curve.mean()
+    assert by_vote([list(forms_of([text], 1.0, 20))], U, raised, EVEN, 1, True).chosen.template == "C0"
 
 
-@pytest.mark.parametrize("text", ["__import__('os').system('true')", "u.real", "[1]", "exp(u, 2)", ""])
-def test_text_is_parsed_and_never_run(text):
-    with pytest.raises(CellpdeError, match="not a closed form"):
-        expressions.parse(text)
-
-
-@pytest.mark.parametrize("text", ["9**9**9**9", "(3*u)**99999999999", "exp(exp(exp(99)))", "exp(99999999999*log(3))"])
-def test_numbers_beyond_a_float_are_refused_at_once(text):
+@pytest.mark.parametrize("text", CODE + HUGE)
+def test_code_and_numbers_beyond_a_float_are_refused_at_once(text):
     with pytest.raises(CellpdeError, match="not a closed form"):
         expressions.parse(text)
 

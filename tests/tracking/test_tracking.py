@@ -77,9 +77,8 @@ def test_a_curves_steps_are_its_densities(runs, result):
     well, (client, _) = result["_b"], connect(Tracking())
     curve, axis = (client.get_metric_history(runs["_b"].info.run_id, key) for key in ("G_by_density", "density"))
     u = [point.step for point in curve]
-    assert [point.value for point in axis] == pytest.approx(u) and [u[0], u[-1]] == pytest.approx(
-        well.u[[0, -1]], abs=1
-    )
+    assert [point.value for point in axis] == pytest.approx(u)
+    assert [u[0], u[-1]] == pytest.approx(well.u[[0, -1]], abs=1)
     assert [point.value for point in curve] == pytest.approx(np.interp(u, well.u, well.G.mean))
 
 
@@ -135,16 +134,11 @@ def test_a_moved_store_keeps_its_artifacts(runs, tmp_path):
     assert report.is_relative_to(tmp_path) and report.is_file()
 
 
-def test_a_replicates_model_returns_the_reported_curves(runs, result):
-    well, model = result["_b"], model_of(runs["_b"])
-    np.testing.assert_allclose(model.predict(pd.DataFrame({"u": well.u})).T, [well.D.mean, well.G.mean], 1e-4, 1e-6)
-
-
-def test_models_load_back(runs, result):
+def test_a_replicates_model_returns_the_reported_curves_and_a_splits_its_own(runs, result):
     well, model = result["_b"], model_of(runs["_b split 1"])
-    np.testing.assert_allclose(
-        model.predict(pd.DataFrame({"u": well.u})).T, well.networks.laws[:, 1], rtol=1e-3, atol=1e-5
-    )
+    u = pd.DataFrame({"u": well.u})
+    np.testing.assert_allclose(model_of(runs["_b"]).predict(u).T, [well.D.mean, well.G.mean], 1e-4, 1e-6)
+    np.testing.assert_allclose(model.predict(u).T, well.networks.laws[:, 1], 1e-3, 1e-5)
     assert model.predict(pd.DataFrame({"x": [0.4], "y": [0.3], "t": [0.5]}))["u"][0] > 0
 
 

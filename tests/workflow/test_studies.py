@@ -52,19 +52,9 @@ def test_a_study_goes_on_though_a_setting_that_its_trials_vary_has_another_defau
 
 
 def test_a_study_killed_outright_goes_on_to_its_total(one_well, quick, start, until, store, capsys):
-    coarse_bins_last = {
-        "study.sampler": "grid",
-        "study.space": "{bin_size: [60, 350], model.growth_width: [4, 5, 6, 7, 8]}",
-    }
-    words = [
-        "sweep",
-        one_well,
-        "--out",
-        OUT,
-        "--trials",
-        "8",
-        *(f"{k}={v}" for k, v in (quick | coarse_bins_last).items()),
-    ]
+    coarse_bins_last = "{bin_size: [60, 350], model.growth_width: [4, 5, 6, 7, 8]}"
+    given = quick | {"study.sampler": "grid", "study.space": coarse_bins_last}
+    words = ["sweep", one_well, "--out", OUT, "--trials", "8", *(f"{k}={v}" for k, v in given.items())]
     study = start("cellpde", *words, "compute.workers=1")
     until(lambda: states().count("COMPLETE") >= 2 and "RUNNING" in states())
     os.killpg(study.pid, signal.SIGKILL)
@@ -86,24 +76,20 @@ def test_a_study_killed_outright_goes_on_to_its_total(one_well, quick, start, un
 
     client, experiment = connect(Tracking())
     [root] = client.search_runs([experiment], "tags.level = 'study'")
-    assert (root.data.tags["best_trial"], root.data.tags["best.model.growth_width"]) == (
-        f"trial {best.number}",
-        str(width),
-    )
+    assert root.data.tags["best_trial"] == f"trial {best.number}"
+    assert root.data.tags["best.model.growth_width"] == str(width)
     assert root.data.metrics["forecast_error"] == pytest.approx(best["value"])
     children = client.search_runs([experiment], f"tags.mlflow.parentRunId = '{root.info.run_id}'")
-    logged = {
-        run.info.run_name: run.info for run in children if run.info.end_time > run.info.start_time
-    }  # not cut short
+    whole = (run.info for run in children if run.info.end_time > run.info.start_time)  # not cut short
+    logged = {info.run_name: info for info in whole}
     assert len(logged) == 8
     for trial in trials.itertuples():
         suffix, status = (" (pruned)", "KILLED") if trial.state == "PRUNED" else ("", "FINISHED")
         info = logged[f"trial {trial.number}{suffix}"]
         assert info.status == status
         assert (info.end_time - info.start_time) / 1000 == pytest.approx(trial.user_attrs_elapsed, abs=0.002)
-    assert {"history.png", "importance.png", "pareto.png"} <= {
-        file.path for file in client.list_artifacts(root.info.run_id)
-    }
+    files = {file.path for file in client.list_artifacts(root.info.run_id)}
+    assert {"history.png", "importance.png", "pareto.png"} <= files
 
     for change, message in (("bin_size=200", "other data"), ("study.space={seed: [1, 2]}", "other space")):
         assert main([*words, change]) == 2

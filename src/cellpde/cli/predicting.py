@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,7 +50,7 @@ def predict(arguments: Namespace, settings: "Settings") -> None:
     if arguments.start and len(replicates) > 1:
         raise CellpdeError("--start needs --replicate or --condition, to say whose laws to use")
     tables = {}
-    for replicate, start in ((replicate, start) for replicate in replicates for start in starts):
+    for replicate, start in product(replicates, starts):
         prediction, name = predict(replicate, arguments.hours, arguments.frame, start), (start or replicate).name
         tables[name] = prediction.counts
         print(f"{name}: cells, with their 90% band", _shown(prediction.counts), sep="\n")

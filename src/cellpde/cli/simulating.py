@@ -31,12 +31,10 @@ def add_commands(commands: Any) -> None:
     own.add_argument("--condition", metavar="NAME", help="whose laws in that result (the control's)")
     mixture = own.add_argument_group("several populations")
     for name, (kind, about) in PARTS.items():
-        mixture.add_argument(
-            f"--{kind.__name__.lower()}", dest=name, action="append", default=[], metavar=_form(kind), help=about
-        )
-    mixture.add_argument(
-        "--ratios", metavar="1:9,5:5,...", help="wells seeded in these shares, as the --population options come"
-    )
+        option = f"--{kind.__name__.lower()}"
+        mixture.add_argument(option, dest=name, action="append", default=[], metavar=_form(kind), help=about)
+    about = "wells seeded in these shares, as the --population options come"
+    mixture.add_argument("--ratios", metavar="1:9,5:5,...", help=about)
     figures = own.add_argument_group("the experiment")
     for figure in FIGURES:
         figures.add_argument(f"--{figure.name.replace('_', '-')}", **_option(figure))
@@ -57,9 +55,8 @@ def simulate(arguments: Namespace, settings: "Settings") -> None:
         for figure in FIGURES
         if (value := getattr(arguments, figure.name)) is not None
     }
-    given |= {
-        name: tuple(_parsed(kind, text) for text in getattr(arguments, name)) for name, (kind, _) in PARTS.items()
-    }
+    for name, (kind, _) in PARTS.items():
+        given[name] = tuple(_parsed(kind, text) for text in getattr(arguments, name))
     control = Scenario(**given, table=_learned_laws(arguments))
     conditions = {"control": control, "drug": control.treated(*arguments.drug)} if arguments.drug else {"": control}
     names = [own.name for own in given["populations"]]

@@ -6,18 +6,8 @@ from itertools import product
 from typing import NamedTuple
 
 from cellpde.analysis.record import UNITS, Answer, Difference, Findings, Law, Pooled
+from cellpde.report import text
 from cellpde.report.roles import Label, leading
-from cellpde.report.text import (
-    capital,
-    constant,
-    counted,
-    dose_lines,
-    midpoint,
-    no_growth,
-    number,
-    quantity,
-    replication,
-)
 
 MOST, NAMED = 6, 3  # effects in the opening, and conditions named in a sentence; the table of differences has them all
 ANSWERS = 10  # in the opening, which is all those of two populations in two conditions
@@ -68,13 +58,14 @@ def _sentence(answer: Answer) -> Sentence:
 def _compared(result: Findings) -> list[Sentence]:
     if not result.differences:
         return []
-    curves = [Sentence(f"{name}.", statement) for name, statement in dose_lines(result)]
+    curves = [Sentence(f"{name}.", statement) for name, statement in text.dose_lines(result)]
     effects = sorted((found for found in result.differences if found.differs), key=lambda found: found.p_value or 0)
     said = curves + [
         Sentence(f"{found.condition} against {found.control}.", found.statement, True) for found in effects[:MOST]
     ]
     if len(effects) > MOST:
-        said.append(Sentence(f"{counted(len(effects) - MOST, 'more difference')}.", "The table below has them.", True))
+        more = text.counted(len(effects) - MOST, "more difference")
+        said.append(Sentence(f"{more}.", "The table below has them.", True))
     system, unknown = result.pooled[0].system, []
     for name, (k, population) in product(UNITS, enumerate(system.populations or [""])):
         aspect = Label(name, k, system=system).aspect
@@ -82,7 +73,7 @@ def _compared(result: Findings) -> list[Sentence]:
         if unclear := [found for found in others if found.estimate is not None and not found.differs]:
             said.append(Sentence(f"No clear difference in {aspect}", _against(unclear)))
         if silent := [found for found in others if found.estimate is None]:
-            unknown.append(Sentence(f"{capital(aspect)} cannot be compared", _against(silent)))
+            unknown.append(Sentence(f"{text.capital(aspect)} cannot be compared", _against(silent)))
     return said + unknown
 
 
@@ -92,20 +83,21 @@ def _against(differences: Sequence[Difference]) -> str:
     control, detail = first.control if len({own.control for own in differences}) == 1 else "their controls", ""
     if len(names) == 1 and first.estimate is not None:  # no clear difference may still leave room for a large one
         measure, unit = ("the ratio of D", "") if first.law == "D" else ("the change in G", UNITS["G"])
-        detail = f": {measure} is {quantity(first.estimate, first.lower, first.upper, unit)}"
+        detail = f": {measure} is {text.quantity(first.estimate, first.lower, first.upper, unit)}"
     elif first.estimate is None and len({found.statement for found in differences}) == 1:
         detail = "".join(first.statement.rstrip(".").partition(":")[1:])  # the reason
     return f"for {whom}, against {control}{detail}."
 
 
 def _law(pooled: Pooled, label: Label, law: Law) -> Sentence:
-    aspect = capital(label.aspect)
+    aspect = text.capital(label.aspect)
     if not law.identified:
         return Sentence(f"{aspect} is not identified{':' if law.bound else '.'}", f"{law.bound or law.reason[:-1]}.")
     rises, falls = law.lower[-1] > law.upper[0], law.upper[-1] < law.lower[0]
     trend = "rises with density" if rises else "falls with density" if falls else "shows no clear trend with density"
-    wells = f"in {replication(pooled)} at {number(pooled.u[0])} to {number(pooled.u[-1])} cells/mm²"
-    lead = "No net growth" if label.kind == "G" and no_growth(law) else f"{aspect} {trend}"
+    wells = f"in {text.replication(pooled)} at {text.number(pooled.u[0])} to {text.number(pooled.u[-1])} cells/mm²"
+    lead = "No net growth" if label.kind == "G" and text.no_growth(law) else f"{aspect} {trend}"
     if times := [value for value in law.constants if " time at " in value.name]:
-        return Sentence(lead, f"{wells}. Where the cells lived, the {constant(times[0]).replace(': ', ' is ')}.")
-    return Sentence(lead, f"{wells}. {'Its rate' if label.names else label} {midpoint(pooled.u, label, law, ' is ')}.")
+        return Sentence(lead, f"{wells}. Where the cells lived, the {text.constant(times[0]).replace(': ', ' is ')}.")
+    middle = text.midpoint(pooled.u, label, law, " is ")
+    return Sentence(lead, f"{wells}. {'Its rate' if label.names else label} {middle}.")

@@ -2,23 +2,29 @@
 
 import io
 import pickle
+import warnings
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, cast
 
 import matplotlib as mpl
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_mixed import MixedModeRenderer
 from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f3c8d", "#666666")
+INK = "#222222"  # of what belongs to no one well or condition
 DENSITY = "density u (cells/mm²)"
+KEY = ("", "")  # the labels of a key's panel
 PANELS = "panels-"  # a figure's id is this and the number of equal slices that it may be folded into
 WIDTH, HEIGHT = 11.0, 3.1  # inches, of a row
+MARGIN = 0.62  # inches, left of a panel's axes
 POINTS = 72  # in an inch; SVG's unit
 STYLE: Any = {
     "font.size": 9,
@@ -35,6 +41,8 @@ STYLE: Any = {
     "svg.hashsalt": "cellpde",
 }
 styled = mpl.rc_context(STYLE)
+
+warnings.filterwarnings("ignore", "Glyph .* missing")  # text stays text in SVG, and the viewer has the glyph
 
 
 def row(*labels: tuple[str, str], width: float = WIDTH, height: float = HEIGHT) -> tuple[Figure, list[Axes]]:
@@ -59,7 +67,7 @@ def _blank(panels: int, columns: int, width: float, height: float, style: str) -
     rows = -(-panels // columns)
     figure = Figure((width, rows * height))
     figure.set_gid(f"{PANELS}{columns}")
-    share, left, right, bottom, top = 1 / columns, 0.62 / width, 0.18 / width, 0.5 / height, 1 - 0.28 / height
+    share, left, right, bottom, top = 1 / columns, MARGIN / width, 0.18 / width, 0.5 / height, 1 - 0.28 / height
     for k in range(panels):
         x, y = k % columns * share + left, (rows - 1 - k // columns + bottom) / rows
         axes = figure.add_axes((x, y, share - left - right, (top - bottom) / rows))
@@ -72,6 +80,18 @@ def _blank(panels: int, columns: int, width: float, height: float, style: str) -
 
 def empty(axes: Axes, why: str = "not identified") -> None:
     axes.text(0.5, 0.5, why, color="0.4", ha="center", transform=axes.transAxes)
+
+
+def line(label: str, colour: Any = INK, **style: Any) -> Line2D:
+    """For a key."""
+    return Line2D([], [], color=colour, label=label, **style)
+
+
+def key(axes: Axes, entries: Sequence[Artist]) -> None:
+    """In a panel of its own. Matplotlib hides a label that starts with an underscore."""
+    axes.set_axis_off()
+    edge = -MARGIN * axes.figure.dpi / axes.bbox.width
+    axes.legend(entries, [f" {own.get_label()}" for own in entries], loc="upper left", bbox_to_anchor=(edge, 1))
 
 
 def logarithmic(axes: Axes, which: str, between: bool = False) -> None:

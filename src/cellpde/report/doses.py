@@ -9,6 +9,7 @@ from cellpde.analysis.record import UNITS, DoseResponse, Findings, GrowthInhibit
 from cellpde.report.canvas import COLOURS, logarithmic, row, styled
 from cellpde.report.hues import hues
 from cellpde.report.names import labels
+from cellpde.report.text import responses
 
 TITLES = {"D": "D over the control's", "G": f"G less the control's ({UNITS['G']})", "GR": "growth-rate inhibition GR"}
 NO_EFFECT = {"D": 1, "G": 0, "GR": 1}
@@ -19,13 +20,11 @@ def dose_curves(result: Findings) -> Figure:
     """Each dose's effect with its 90% interval, and the Hill curve where there is a response."""
     unit, laws = result.dose_response[0].unit, [*dict.fromkeys(own.law for own in result.dose_response), "GR"]
     figure, panels = row(*((f"dose ({labels([unit])[0]})" if unit else "dose", TITLES[law]) for law in laws))
-    series = [(own.condition, own.population) for own in result.growth_inhibition]
-    names = labels([", ".join(filter(None, own)) for own in series], 24)
-    populations = result.pooled[0].system.populations
+    series, populations = result.growth_inhibition, result.pooled[0].system.populations
+    names = labels([", ".join(filter(None, [own.condition, own.population])) for own in series], 24)
     colours = [hue.ink for hue in hues(populations)] if len(series) == len(populations) else COLOURS
-    for key, label, inhibition, colour in zip(series, names, result.growth_inhibition, cycle(colours)):
-        responses = [own for own in result.dose_response if (own.condition, own.population) == key]
-        for axes, found in zip(panels, responses):
+    for inhibition, label, colour in zip(series, names, cycle(colours)):
+        for axes, found in zip(panels, responses(result, inhibition)):
             _draw(axes, found, colour)
         _draw(panels[-1], inhibition, colour)
         panels[-1].plot([], [], "o", ms=3, color=colour, label=f" {label}")

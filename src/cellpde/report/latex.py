@@ -4,12 +4,15 @@ import re
 
 from cellpde.analysis.record import Findings, Law, Laws, Pooled, Replicate
 from cellpde.report import text
-from cellpde.report.roles import Label, cited, exchanges
+from cellpde.report.equation import terms
+from cellpde.report.roles import Label, cited
 from cellpde.symbolic import expressions
 
 SIGNS = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
 SIGNS |= {"<": "$<$", ">": "$>$", "²": "$^2$", "[": "{[}", "∞": r"$\infty$", "µ": r"$\mu$", "μ": r"$\mu$"}
 SIGNS |= {sign: f"\\{sign}" for sign in "&%$#_{}"} | {"→": r"$\to$", "·": r"$\cdot$"}
+MATH = {"∇": r"\nabla ", "Δ": r"\Delta ", "φ": r"\varphi", "·": r"\cdot ", "*": r"\,", "+": "+ ", "-": "- "}
+MATH |= {"[": r"\big[", "]": r"\big]"}
 WALK, PUSH = r"d(u) = \frac{1}{u} \int_0^u D", r"\varphi(u) = \int_0^u \frac{D(v) - D(0)}{v} \, dv"
 UNBROKEN = 24  # signs of a name that fit on any line
 PER_LINE = 3  # terms of an equation
@@ -18,21 +21,20 @@ STRUT = r"\rule[-1.2ex]{0pt}{4ex}"  # room for powers and fractions
 
 def pde(result: Findings) -> str:
     """For several populations, an array with a few terms to a line."""
-    system, lagged = text.cited_system(result), bool(text.lag(result))
-    if not system.populations:
-        terms = r"\nabla \cdot \left(D(u) \nabla u\right) + G(u)\,u"
-        return r"\frac{\partial u}{\partial t} = " + (rf"T(t) \left[{terms}\right]" if lagged else terms)
-    rows = []
+    system, rows = text.cited_system(result), []
     for k in range(system.count):
-        own, name = f"u_{k + 1}", _subscript(Label("D", k, system=system))
-        pushed = [rf"D{name}(0)\,\Delta {own}", rf"+ \nabla \cdot ({own} \nabla \varphi{name})"]
-        parts = pushed if system.pushing else [rf"\Delta(d{name}\,{own})"]
-        parts += [rf"+ G{name}\,{own}"] * (not system.is_cell_cycle)
-        for gain, label in exchanges(system, k):
-            parts.append(rf"{'-' if gain < 0 else '+'} {'2' * (gain > 1)}S{_subscript(label)}\,u_{label.of + 1}")
-        terms = r" \\ & & {} ".join(" ".join(parts[at : at + PER_LINE]) for at in range(0, len(parts), PER_LINE))
-        rows.append(rf"\partial {own} / \partial t & = & " + (rf"T(t)\,\big[{terms}\big]" if lagged else terms))
+        parts = terms(system, k, bool(text.lag(result)), _spelled)
+        rows.append(r" \\ & & {} ".join(" ".join(parts[at : at + PER_LINE]) for at in range(0, len(parts), PER_LINE)))
+    if not system.populations:
+        return r"\frac{\partial u}{\partial t} = " + rows[0]
+    rows = [rf"\partial u_{k} / \partial t & = & {row}" for k, row in enumerate(rows, 1)]
     return r"\begin{array}{rcl} " + r" \\[1ex] ".join(rows) + r" \end{array}"
+
+
+def _spelled(sign: str, law: Label) -> str:
+    if sign.endswith("_"):
+        return MATH.get(sign[0], sign[0]) + _subscript(law)
+    return MATH.get(sign, "_".join(sign))
 
 
 def _subscript(label: Label) -> str:

@@ -13,9 +13,10 @@ from matplotlib.ticker import MaxNLocator
 from cellpde.analysis.record import Maps, Replicate
 from cellpde.io.outline.record import Outline
 from cellpde.io.well import Well
-from cellpde.report.canvas import COLOURS, PANELS, WIDTH, grid, row, styled
+from cellpde.report.canvas import PANELS, WIDTH, row, styled
 from cellpde.report.hues import hues
 from cellpde.report.names import labels
+from cellpde.report.profiles import profiles
 from cellpde.report.roles import present
 
 MARGIN, GAP, LINE = 0.9, 0.06, 0.2  # inches: beside a mosaic, between frames, and for text
@@ -108,7 +109,7 @@ def maps(well: Replicate) -> Figure:
     """Data, fit, forecast and residual."""
     hours = [f"{24 * t:.3g} h" for t in well.t[well.maps.shown]]
     if well.maps.data.shape[1] == 1:
-        return _profiles(well, hours)
+        return profiles(well, hours)
     rows, keys, misses = _in_colours(well) if well.populations else _in_one_colour(well)
     field = Outline.box(well.maps.origin, np.add(well.maps.origin, well.maps.size))
     most = np.nanquantile(np.abs([miss for _, miss in misses]), 0.995) or 1
@@ -162,29 +163,6 @@ def _in_colours(well: Replicate) -> tuple[Rows, list[tuple], Rows]:
         for k, index in zip(kept, count(0, 1 if overlaid else 2))
     ]
     return rows, keys, misses
-
-
-def _profiles(well: Replicate, hours: list[str]) -> Figure:
-    """A row for each population."""
-    names = [name.replace("\n", " ") + ": " for name in labels(well.system.populations, 12)] or [""]
-    kept, along = list(present(well)) or [0], f"{'radius' if well.radial else 'x'} (mm)"
-    titles = ("data, fit (line) and forecast (dashed), cells/mm²", "data − fit (cells/mm²)")
-    figure, panels = grid([(along, names[k] + title) for k in kept for title in titles], 2)
-    x = well.maps.centres(0)
-    for own, profiles, residuals in zip((well.parts[k].maps for k in kept), panels[::2], panels[1::2]):
-        curves = (frames[:, 0].T for frames in (own.data[..., own.shown], own.fit, own.forecast))
-        for seen, fit, forecast, colour, label in zip(*curves, COLOURS, hours):
-            profiles.plot(x, seen, ".", x, fit, "-", x, forecast, "--", color=colour, lw=1, ms=3)
-            residuals.plot(x, seen - fit, color=colour, lw=1, label=label)
-    panels[1].legend(ncols=4)
-    return figure
-
-
-def across(well: Replicate) -> tuple[int, str]:
-    """The axis along which the first frame varies most, with its label."""
-    frames = [np.ma.masked_invalid(part.maps.data[..., 0]) for part in well.parts]
-    axis = int(np.argmax([sum(float(frame.mean(other).var()) for frame in frames) for other in (1, 0)]))
-    return axis, f"{'radius' if well.radial else 'xy'[axis]} (mm)"
 
 
 @styled

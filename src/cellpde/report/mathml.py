@@ -5,61 +5,55 @@ import ast
 from markupsafe import Markup, escape
 
 from cellpde.physics.system import System
-from cellpde.report.roles import Label, exchanges
-from cellpde.symbolic.expressions import pretty
+from cellpde.report.equation import terms
+from cellpde.report.roles import Label
+from cellpde.symbolic.expressions import shortened
 
 MINUS, THIN = "<mo>−</mo>", '<mspace width="0.17em"></mspace>'
-SIGN = '<mo form="infix" lspace="0">{}</mo>'  # that begins a formula
-OPEN, CLOSE = '<mo stretchy="false">(</mo>', '<mo stretchy="false">)</mo>'
-LAPLACIAN, NABLA = '<mi mathvariant="normal">Δ</mi>', '<mi mathvariant="normal">∇</mi>'
+SIGNS = {sign: f'<mo stretchy="false">{sign}</mo>' for sign in "()[]·"} | {"*": THIN}
+SIGNS |= {sign: f'<mi mathvariant="normal">{sign}</mi>' for sign in "Δ∇"}
+SIGNS |= {sign: f'<mo form="infix" lspace="0">{shown}</mo>' for sign, shown in zip("+-", "+−")}  # to begin a formula
 
 
 def typeset(expression: str) -> Markup:
     """A formula for each term of the sum, since a browser breaks no line within one."""
-    node, terms = ast.parse(pretty(expression).replace("^", "**").replace("·", "*"), mode="eval").body, []
+    node, later = ast.parse(shortened(expression), mode="eval").body, []
     while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
-        sign = "+" if isinstance(node.op, ast.Add) else "−"
-        terms.append(SIGN.format(sign) + _grouped(node.right))
+        later.append(SIGNS["+" if isinstance(node.op, ast.Add) else "-"] + _grouped(node.right))
         node = node.left
-    return _formulas([_math(node), *terms[::-1]])
+    return _formulas([_math(node), *later[::-1]])
 
 
-def symbol(label: Label, letter: str = "") -> Markup:
+def symbol(label: Label) -> Markup:
     """D(u), or D with the name of its population."""
-    if not label.names:
-        return Markup(f"<mi>{label.letter}</mi>{OPEN}<mi>u</mi>{CLOSE}")
-    return Markup("<msub><mi>%s</mi><mtext>%s</mtext></msub>") % (letter or label.letter, label.subscript)
+    return Markup(_spelled(f"{label.letter}_", label) if label.names else _plain(f"{label.letter}(u)"))
 
 
 def equation_of(system: System, population: int, lagged: bool) -> Markup:
-    def times(label: Label, letter: str = "") -> str:
-        return f"{symbol(label, letter)}{THIN}{_math(ast.Name(f'u{label.of + 1}'))}"
-
-    own, moving = _math(ast.Name(f"u{population + 1}")), Label("D", population, system=system)
-    terms = [f"{LAPLACIAN}{OPEN}{times(moving, 'd')}{CLOSE}"]
-    if system.pushing:
-        drift = f"{NABLA}<mo>·</mo>{OPEN}{own}{NABLA}{symbol(moving, 'φ')}{CLOSE}"
-        terms = [f"{symbol(moving)}{OPEN}<mn>0</mn>{CLOSE}{THIN}{LAPLACIAN}{own}", SIGN.format("+") + drift]
-    growth = [(1, moving._replace(kind="G"))] * (not system.is_cell_cycle)
-    for gain, label in growth + exchanges(system, population):
-        terms.append(SIGN.format("−" if gain < 0 else "+") + f"<mn>2</mn>{THIN}" * (gain > 1) + times(label))
-    if lagged:
-        terms[0] = f'<mi>T</mi>{OPEN}<mi>t</mi>{CLOSE}<mo stretchy="false">[</mo>{terms[0]}'
-        terms[-1] += '<mo stretchy="false">]</mo>'
-    change = f'<mfrac><mrow><mi>∂</mi>{own}</mrow><mrow><mi>∂</mi><mi>t</mi></mrow></mfrac><mo rspace="0">=</mo>'
-    return _formulas([change, *terms])
+    u = _spelled(f"u{population + 1}" if system.populations else "u")
+    change = f'<mfrac><mrow><mi>∂</mi>{u}</mrow><mrow>{_plain("∂t")}</mrow></mfrac><mo rspace="0">=</mo>'
+    return _formulas([change, *terms(system, population, lagged, _spelled)])
 
 
 def pressure() -> Markup:
     """The definition of φ."""
-    integral = "<msubsup><mo>∫</mo><mn>0</mn><mi>u</mi></msubsup>"
-    rise = f"<mi>D</mi>{OPEN}<mi>v</mi>{CLOSE}{MINUS}<mi>D</mi>{OPEN}<mn>0</mn>{CLOSE}"
-    integrand = f"<mfrac><mrow>{rise}</mrow><mi>v</mi></mfrac>{THIN}<mi>d</mi><mi>v</mi>"
-    return _formulas([f"{symbol(Label('φ'))}<mo>=</mo>{integral}{integrand}"])
+    integral = f"<msubsup><mo>∫</mo>{_plain('0u')}</msubsup>"
+    integrand = f"<mfrac><mrow>{_plain('D(v)')}{MINUS}{_plain('D(0)')}</mrow><mi>v</mi></mfrac>{_plain('*dv')}"
+    return _formulas([f"{_plain('φ(u)')}<mo>=</mo>{integral}{integrand}"])
 
 
-def _formulas(terms: list[str]) -> Markup:
-    return Markup(" ".join(f'<math displaystyle="true">{term}</math>' for term in terms))
+def _spelled(sign: str, law: Label | None = None) -> str:
+    if law and sign.endswith("_"):
+        return f"<msub><mi>{sign[0]}</mi><mtext>{escape(law.subscript)}</mtext></msub>"
+    return SIGNS.get(sign) or _math(ast.Constant(int(sign)) if sign.isdigit() else ast.Name(sign))
+
+
+def _plain(signs: str) -> str:
+    return "".join(map(_spelled, signs))
+
+
+def _formulas(parts: list[str]) -> Markup:
+    return Markup(" ".join(f'<math displaystyle="true">{part}</math>' for part in parts))
 
 
 def _math(node: ast.expr) -> str:

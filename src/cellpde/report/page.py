@@ -11,8 +11,8 @@ from cellpde.analysis.record import Findings
 from cellpde.config import flatten
 from cellpde.report import answer, latex, mathml, methods, roles, text
 from cellpde.report.canvas import svg
-from cellpde.report.figures import overview
 from cellpde.report.folding import data_uri, folding
+from cellpde.report.laws import overview
 from cellpde.report.phase import pages, phase
 from cellpde.symbolic.expressions import pretty
 from cellpde.symbolic.record import Candidate

@@ -6,15 +6,15 @@ from itertools import combinations, islice, product
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from scipy.optimize import approx_fprime, root
 
 from cellpde.analysis.record import Findings, Pooled, Replicate
 from cellpde.analysis.verdicts import NOTHING
+from cellpde.errors import CellpdeError
 from cellpde.physics.equation import rate
 from cellpde.physics.laws import Curves
-from cellpde.report.canvas import WIDTH, empty, grid, styled
+from cellpde.report.canvas import KEY, WIDTH, empty, grid, key, line, styled
 from cellpde.report.hues import hues
 from cellpde.report.names import labels
 from cellpde.report.roles import leading
@@ -69,32 +69,27 @@ def pages(result: Findings) -> list[list[Pooled]]:
 @styled
 def phase(result: Findings, conditions: Sequence[Pooled] = ()) -> Figure:
     """A panel for each pair in each of these conditions, or in all."""
-    names = result.pooled[0].system.populations
+    if not (names := result.pooled[0].system.populations):
+        raise CellpdeError("a phase portrait needs two populations, and this result has one")
     short, asked = labels(names, 22), list(product(conditions or result.pooled, combinations(range(len(names)), 2)))
-    axes_labels = [(f"{short[i]} (cells/mm²)", f"{short[j]} (cells/mm²)") for _, (i, j) in asked] + [("", "")]
-    axes_labels = [(x.replace("\n", " "), y.replace("\n", " ")) for x, y in axes_labels]
+    along = [name.replace("\n", " ") + " (cells/mm²)" for name in short]
+    axes_labels = [(along[i], along[j]) for _, (i, j) in asked] + [KEY]
     columns = min(len(axes_labels), 3 if len(asked) % 3 else 4)  # so that the key is not alone in a row
     side = WIDTH / max(columns, 3)
-    figure, (*panels, key) = grid(axes_labels, columns, side * columns, side)
+    figure, (*panels, last) = grid(axes_labels, columns, side * columns, side)
     titles = dict(zip((own.name for own in result.pooled), labels([own.name for own in result.pooled], 24)))
     for axes, (pooled, pair) in zip(panels, asked):
         _portrait(axes, pooled, pair, [well for well in result.replicates if well.name in pooled.replicates])
         if len(result.pooled) > 1:
             axes.text(0.97, 0.97, titles[pooled.name], ha="right", va="top", weight="bold", transform=axes.transAxes)
-    handles = [Line2D([], [], color=hue.ink, lw=2, label=f" {name} is steady") for hue, name in zip(hues(names), short)]
-    handles += [
-        Line2D([], [], color="0.5", lw=1.5, ls="--", label=" the same, not identified"),
-        Line2D([], [], color="0.5", lw=0.5, label=" by other laws that fit"),
-        Line2D([], [], color="k", marker="o", ms=8, ls="", label=" stable equilibrium"),
-        Line2D([], [], color="k", marker="o", ms=8, mfc="w", ls="", label=" unstable equilibrium"),
-        Line2D([], [], color="k", marker="D", ms=3, lw=1, label=" a well, to its last frame"),
+    entries = [line(f"{name} is steady", hue.ink, lw=2) for hue, name in zip(hues(names), short)] + [
+        line("the same, not identified", "0.5", lw=1.5, ls="--"),
+        line("by other laws that fit", "0.5", lw=0.5),
+        line("stable equilibrium", "k", marker="o", ms=8, ls=""),
+        line("unstable equilibrium", "k", marker="o", ms=8, mfc="w", ls=""),
+        line("a well, to its last frame", "k", marker="D", ms=3, lw=1),
     ]
-    key.set_axis_off()
-    key.legend(
-        handles=[*handles, Patch(color=BEYOND, label=" beyond most of the data")],
-        loc="upper left",
-        bbox_to_anchor=(-0.2, 1),
-    )
+    key(last, [*entries, Patch(color=BEYOND, label="beyond most of the data")])
     return figure
 
 

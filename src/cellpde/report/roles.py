@@ -108,12 +108,3 @@ def learned(system: System) -> list[Label]:
     """Of the networks' laws, in their order."""
     kinds = {"G": ALONE} if system.populations else {}
     return [Label(kinds.get(role.kind, role.kind), role.of, role.other, system) for role in system.roles.values()]
-
-
-def exchanges(system: System, population: int) -> list[tuple[int, Label]]:
-    """The switches in one population's equation, each with the cells that it gains by one."""
-    return [
-        (-1 if of == population else offspring, Label("S", of, to, system))
-        for of, to, offspring in system.switches
-        if population in (of, to)
-    ]

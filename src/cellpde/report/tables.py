@@ -10,26 +10,23 @@ import pandas as pd
 
 from cellpde.analysis.record import UNITS, Answer, Difference, Findings, Hypothesis, Law, Laws, Pooled
 from cellpde.report.roles import Label, labelled
-from cellpde.report.text import left_out, tracked
+from cellpde.report.text import each_part, left_out, tracked
 
 MOTION_UNITS = {"persistence": "day", "diffusion": UNITS["D"], "variety": "", "division": "1/day", "death": "1/day"}
 
 
-def _who(entry: Laws) -> dict[str, Any]:
-    return {"name": entry.name, "condition": entry.condition, "pooled": isinstance(entry, Pooled)}
-
-
 def _each_law(result: Findings) -> Iterator[tuple[dict[str, Any], Laws, Law]]:
+    """With the columns that say whose it is."""
     for entry in (*result.pooled, *result.replicates):
+        who = {"name": entry.name, "condition": entry.condition, "pooled": isinstance(entry, Pooled)}
         for label, law in labelled(entry).items():
             population, other = [*label.names, "", ""][:2]
-            named = {"population": population, "law": label.kind, "other": other}
-            yield _who(entry) | {key: named[key] for key in (named if population else ["law"])}, entry, law
+            named = {"population": population, "law": label.kind, "other": other} if population else {"law": label.kind}
+            yield who | named, entry, law
 
 
-def _table(result: Findings, rows: list[Any], columns: list[str]) -> pd.DataFrame:
+def _named(result: Findings, table: pd.DataFrame) -> pd.DataFrame:
     """With a `population` column only where there are populations."""
-    table = pd.DataFrame(rows, columns=columns)
     return table if result.pooled[0].populations else table.drop(columns="population")
 
 
@@ -71,16 +68,10 @@ def curves(result: Findings) -> pd.DataFrame:
 
 def counts(result: Findings) -> pd.DataFrame:
     parts = (
-        pd.DataFrame(
-            {"name": well.name}
-            | ({"population": population} if population else {})
-            | {"t": well.t, "rate_factor": well.rate_factor}
-            | part.counts.model_dump()
-        )
-        for well in result.replicates
-        for population, part in zip(well.system.populations or [""], well.parts)
+        pd.DataFrame(dict(name=well.name, population=name, t=well.t, rate_factor=well.rate_factor) | dict(own.counts))
+        for well, name, own in each_part(result)
     )
-    return pd.concat(parts, ignore_index=True)
+    return _named(result, pd.concat(parts, ignore_index=True))
 
 
 def checks(result: Findings) -> pd.DataFrame:
@@ -95,7 +86,7 @@ def checks(result: Findings) -> pd.DataFrame:
 
 
 def differences(result: Findings) -> pd.DataFrame:
-    return _table(result, [found.model_dump() for found in result.differences], list(Difference.model_fields))
+    return _named(result, pd.DataFrame(map(dict, result.differences), columns=list(Difference.model_fields)))
 
 
 def answers(result: Findings) -> pd.DataFrame:
@@ -122,7 +113,7 @@ def doses(result: Findings) -> pd.DataFrame:
         for name, figure in named.items()
     ]
     columns = ["condition", "population", "law", "quantity", "value", "lower", "upper", "dose_unit", "statement"]
-    return _table(result, rows, columns)
+    return _named(result, pd.DataFrame(rows, columns=columns))
 
 
 def hypotheses(result: Findings) -> pd.DataFrame:
@@ -139,7 +130,7 @@ def motion(result: Findings) -> pd.DataFrame:
         if (found := getattr(own, name))
     ]
     columns = ["name", "condition", "population", "quantity", "value", "lower", "upper", "unit", "tracks"]
-    return _table(result, rows, columns)
+    return _named(result, pd.DataFrame(rows, columns=columns))
 
 
 _TABLES = (equations, constants, candidates, curves, counts, checks, differences, doses, hypotheses, motion, answers)
@@ -148,8 +139,7 @@ TABLES: dict[str, Callable[[Findings], pd.DataFrame]] = {table.__name__: table f
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    text = table.select_dtypes(["object", "string"]).columns
-    safe = {name: table[name].map(_inert) for name in text}
+    safe = {name: table[name].map(_inert) for name in table.select_dtypes(["object", "string"])}
     table.assign(**safe).to_csv(path, index=False)
 
 

@@ -8,9 +8,11 @@ from cellpde.report import text
 from cellpde.report.answer import about_populations, answered
 from cellpde.report.roles import cited, leading
 
+Motions = list[tuple[Replicate, str, Motion]]
+
 
 def summary(result: Findings) -> str:
-    system, lag = text.cited_system(result), text.lag(result)
+    system, lag, motions = text.cited_system(result), text.lag(result), text.tracked(result)
     wells = result.replicates if len(result.replicates) <= text.FEW else []
     units = "in cells/mm² and t in days; intervals hold 90%"
     if system.populations:
@@ -22,13 +24,13 @@ def summary(result: Findings) -> str:
     lines += [lag, *(f"  {line}" for line in text.lags(result) if wells)] * bool(lag)
     in_a_pool = {name for pooled in result.pooled if len(pooled.replicates) > 1 for name in pooled.replicates}
     for well in wells:
-        lines += ["", well.name, *_well(result, well, briefly=bool(system.populations) and well.name in in_a_pool)]
+        lines += ["", well.name, *_well(well, motions, briefly=bool(system.populations) and well.name in in_a_pool)]
     for pooled in result.pooled:
         if len(pooled.replicates) > 1 or not wells:
             lines += ["", f"{pooled.name}, pooled over {text.replication(pooled)}", *_laws(pooled)]
-            lines += [] if wells else _typical_motion(result, pooled)
+            lines += [] if wells else _typical_motion(pooled, motions)
         lines += [f"  {pooled.name}: {text.hypothesis(found)}" for found in pooled.hypotheses]
-    lines += ["", text.OWN_D] * bool(text.tracked(result))
+    lines += ["", text.OWN_D] * bool(motions)
     lines += [] if system.populations else _comparisons(result)
     lines += [f"\nWarning: {warning}" for warning in text.warnings(result)]
     return "\n".join("".join(c if c.isprintable() or c == "\n" else "?" for c in line) for line in lines)
@@ -43,15 +45,13 @@ def _answers(result: Findings) -> Iterator[str]:
 
 
 def _comparisons(result: Findings) -> list[str]:
-    lines = [""] * bool(result.differences)
-    lines += [f"{found.condition} against {found.control}. {found.statement}" for found in result.differences]
-    lines += [text.RULE] * bool(result.differences) + [""] * bool(result.dose_response)
-    return lines + [f"{name}. {statement}" for name, statement in text.dose_lines(result)]
+    doses = [f"{name}. {statement}" for name, statement in text.dose_lines(result)]
+    return ["", *text.comparisons(result), text.RULE] * bool(result.differences) + ["", *doses] * bool(doses)
 
 
-def _well(result: Findings, well: Replicate, briefly: bool) -> Iterator[str]:
+def _well(well: Replicate, motions: Motions, briefly: bool) -> Iterator[str]:
     yield from (f"  {text.equation(*own)}" for own in leading(well).items()) if briefly else _laws(well)
-    for _, population, found in (own for own in text.tracked(result) if own[0] is well):
+    for _, population, found in (own for own in motions if own[0] is well):
         yield from [f"  From {found.tracks:,} tracks{f' of {population}' * bool(population)}", *_motion(found)]
     yield from (f"  Note: {note}" for note in text.notes(well))
 
@@ -60,9 +60,9 @@ def _motion(found: Motion) -> list[str]:
     return [f"      {name}: {value}" for name, value in text.motion(found).items() if value]
 
 
-def _typical_motion(result: Findings, pooled: Pooled) -> Iterator[str]:
+def _typical_motion(pooled: Pooled, motions: Motions) -> Iterator[str]:
     for population in pooled.system.populations or [""]:
-        rows = [own for own in text.tracked(result) if own[0].name in pooled.replicates and own[1] == population]
+        rows = [own for own in motions if own[0].name in pooled.replicates and own[1] == population]
         if rows:
             well, _, found = sorted(rows, key=lambda own: own[2].diffusion.value)[len(rows) // 2]
             whose = f"{population} in " * bool(population) + well.name

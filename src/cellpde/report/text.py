@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from cellpde.analysis.record import UNITS, Findings, Hypothesis, Law, Pooled, Replicate
+from cellpde.analysis.record import UNITS, DoseResponse, Findings, GrowthInhibition, Hypothesis, Law, Pooled, Replicate
 from cellpde.likelihood.tracks.record import Interval, Motion
 from cellpde.physics.system import System
-from cellpde.report.roles import Label, exchanges
-from cellpde.symbolic.expressions import pretty
+from cellpde.report.equation import terms
+from cellpde.report.roles import Label
+from cellpde.symbolic.expressions import pretty, unstarred
 from cellpde.symbolic.record import Constant
 
 MICRONS = 1e6 / 24  # µm²/h in one mm²/day
@@ -94,14 +95,12 @@ def unpushed(result: Findings) -> str:
 
 def pde(system: System, lagged: bool = False) -> list[str]:
     """An equation for each population."""
-    sides = {"u": "∇·(D(u)∇u) + G(u)u"} if not system.populations else {}
-    for k, name in enumerate(system.populations):
-        own = f"u{k + 1}"
-        moving = f"D[{name}](0)·Δ{own} + ∇·({own}∇φ[{name}])" if system.pushing else f"Δ(d[{name}]·{own})"
-        sides[own] = moving + f" + G[{name}]·{own}" * (not system.is_cell_cycle)
-        for gain, label in exchanges(system, k):
-            sides[own] += f" {'-' if gain < 0 else '+'} {'2·' * (gain > 1)}{label}·u{label.of + 1}"
-    return [f"{u}_t = {f'T(t)·[{terms}]' if lagged else terms}" for u, terms in sides.items()]
+    names = [f"u{k + 1}" for k in range(system.count)] if system.populations else ["u"]
+    return [f"{u}_t = {' '.join(terms(system, k, lagged, _spelled))}" for k, u in enumerate(names)]
+
+
+def _spelled(sign: str, law: Label) -> str:
+    return sign[0] + str(law)[1:] if sign.endswith("_") else {"*": "·", "+": "+ ", "-": "- "}.get(sign, sign)
 
 
 def replication(pooled: Pooled) -> str:
@@ -109,12 +108,13 @@ def replication(pooled: Pooled) -> str:
 
 
 def hypothesis(found: Hypothesis) -> str:
-    fitted = (
-        f" Fitted, it is {pretty(found.expression)}, with {'; '.join(map(constant, found.constants))}."
-        if found.constants
-        else ""
-    )
-    return found.statement + fitted
+    fitted = f" Fitted, it is {pretty(found.expression)}, with {'; '.join(map(constant, found.constants))}."
+    return found.statement + fitted * bool(found.constants)
+
+
+def responses(result: Findings, series: GrowthInhibition) -> list[DoseResponse]:
+    whose = series.condition, series.population
+    return [own for own in result.dose_response if (own.condition, own.population) == whose]
 
 
 def dose_lines(result: Findings) -> list[tuple[str, str]]:
@@ -122,23 +122,16 @@ def dose_lines(result: Findings) -> list[tuple[str, str]]:
     return [
         (", ".join(filter(None, [series.condition or "Doses", series.population])), statement)
         for series in result.growth_inhibition
-        for statement in (
-            *(
-                own.statement
-                for own in result.dose_response
-                if (own.condition, own.population) == (series.condition, series.population)
-            ),
-            series.statement,
-        )
+        for statement in (*(own.statement for own in responses(result, series)), series.statement)
     ]
+
+
+def comparisons(result: Findings) -> list[str]:
+    return [f"{found.condition} against {found.control}. {found.statement}" for found in result.differences]
 
 
 def lags(result: Findings) -> list[str]:
-    return [
-        f"T(t) = {well.lag.replace('**', '^').replace('*', '·')} in {well.name}"
-        for well in result.replicates
-        if well.lag
-    ]
+    return [f"T(t) = {unstarred(well.lag)} in {well.name}" for well in result.replicates if well.lag]
 
 
 def equation(label: Label, law: Law) -> str:
@@ -191,14 +184,14 @@ def motion(found: Motion) -> dict[str, str]:
     }
 
 
+def each_part(result: Findings) -> list[tuple[Replicate, str, Replicate]]:
+    """Each well, with the name of each population if there are several, and that one's part of it."""
+    return [(well, *own) for well in result.replicates for own in zip(well.system.populations or [""], well.parts)]
+
+
 def tracked(result: Findings) -> list[tuple[Replicate, str, Motion]]:
-    """The motion in each well with tracks, and of which population if there are several."""
-    return [
-        (well, population, part.motion)
-        for well in result.replicates
-        for population, part in zip(well.system.populations or [""], well.parts)
-        if part.motion
-    ]
+    """The motion of those with tracks."""
+    return [(well, population, part.motion) for well, population, part in each_part(result) if part.motion]
 
 
 def motion_rows(result: Findings) -> list[tuple[Replicate, str, dict[str, str]]]:

@@ -9,7 +9,8 @@ from cellpde.output import write_files
 from cellpde.report import latex, methods
 from cellpde.report.canvas import DENSITY, row, styled, svg
 from cellpde.report.doses import dose_curves
-from cellpde.report.figures import WELL_FIGURES, displacements, overview
+from cellpde.report.figures import WELL_FIGURES, displacements
+from cellpde.report.laws import overview
 from cellpde.report.names import slug
 from cellpde.report.page import compile_templates, page
 from cellpde.report.phase import pages, phase

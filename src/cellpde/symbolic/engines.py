@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -90,4 +89,4 @@ def _conda_julia(prefix: Path) -> dict[str, str]:
     return {"CONDA_PREFIX": str(prefix), "JULIA_DEPOT_PATH": f"{depot}{os.pathsep}{prefix / 'share/pysr/depot'}:"}
 
 
-ENGINES: dict[str, Callable[[list[Search], config.Symbolic], list[list[str]]]] = {"operon": operon, "pysr": pysr}
+ENGINES = {"operon": operon, "pysr": pysr}

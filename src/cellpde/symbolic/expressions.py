@@ -99,16 +99,20 @@ def evaluate(text: str, *densities: np.ndarray | float) -> np.ndarray:
 
 def pretty(text: str) -> str:
     """For people: three significant digits, and no asterisks."""
-    return _shortened(text).replace("**", "^").replace("*", "·")
+    return unstarred(shortened(text))
+
+
+def unstarred(text: str) -> str:
+    return text.replace("**", "^").replace("*", "·")
 
 
 @lru_cache(10_000)  # a report writes each law more than once
 def latex(text: str) -> str:
     with distribute(False):  # so that r(1 - u/K) stays as it is
-        return sp.latex(parse(_shortened(text)), ln_notation=True, min=-3, max=5)
+        return sp.latex(parse(shortened(text)), ln_notation=True, min=-3, max=5)
 
 
-def _shortened(text: str) -> str:
+def shortened(text: str) -> str:
     def short(number: re.Match) -> str:
         value = float(number[0])
         return f"{value:.0f}" if 100 <= value < 1e6 else f"{value:.3g}"

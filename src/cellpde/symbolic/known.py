@@ -27,6 +27,10 @@ def _rate(rate: np.ndarray) -> Meaning:
     return {"rate": ("1/day", rate), "uncrowded doubling time": ("day", _doubling(rate))}
 
 
+def _start(rate: np.ndarray) -> Meaning:
+    return {"rate at zero density": ("1/day", rate)}
+
+
 def _crowded(u_max: float) -> float:
     """A round density well inside the data."""
     return float(f"{0.4 * u_max:.1g}")
@@ -46,10 +50,18 @@ def _levels(u_max: float, low: np.ndarray, rise: np.ndarray, power: np.ndarray |
 
 def _allee(u_max: float, a: np.ndarray, b: np.ndarray, c: np.ndarray) -> Meaning:
     capacity = _capacity((-b - np.sqrt(np.abs(b * b - 4 * a * c))) / (2 * np.minimum(c, -1e-300)), u_max)
-    return {
-        "rate at zero density": ("1/day", a),
-        "density of fastest growth": ("cells/mm²", -b / 2 / c * u_max),
-    } | capacity
+    return _start(a) | {"density of fastest growth": ("cells/mm²", -b / 2 / c * u_max)} | capacity
+
+
+def _falling(name: str, template: str, start: tuple[float, ...], density: str, power: tuple = POWER) -> Known:
+    """A rate C0 that falls over the density C1, perhaps by a power C2. It is written as its template is."""
+
+    def meaning(u_max: float, rate: np.ndarray, share: np.ndarray, *powers: np.ndarray) -> Meaning:
+        shape: Meaning = {"power": ("", powers[0])} if powers else {}
+        return _start(rate) | {f"density {density}": ("cells/mm²", share * u_max)} | shape
+
+    written = template.replace("C0", "{0:.6g}").replace("U/C1", "u/{1:.6g}").replace("C2", "{2:.4g}")
+    return Known(name, template, start, (POSITIVE, (0.02, 5.0), power)[: len(start)], meaning, written)
 
 
 DIFFUSION = [
@@ -81,13 +93,7 @@ GROWTH = [
         lambda m, a, b: _rate(a) | _capacity(-a / b, m),
         "{0:.6g}*(1 - u/{2:.6g})",
     ),
-    Known(
-        "linear",
-        "C0 + C1*U",
-        (1, -1),
-        (FREE, FREE),
-        lambda m, a, b: {"rate at zero density": ("1/day", a), "slope": ("mm²/cell/day", b / m)},
-    ),
+    Known("linear", "C0 + C1*U", (1, -1), (FREE, FREE), lambda m, a, b: _start(a) | {"slope": ("mm²/cell/day", b / m)}),
     Known(
         "Gompertz",
         f"C0 - C1*log(U + {OFFSET})",
@@ -117,53 +123,11 @@ CROWDING = [
 SWITCHING = [
     GROWTH[0]._replace(bounds=(POSITIVE,)),
     GROWTH[2]._replace(start=(1, -0.1)),
-    Known(
-        "stalling",
-        "C0*Max(0, 1 - U/C1)",
-        (1.5, 0.8),
-        (POSITIVE, (0.02, 5.0)),
-        lambda m, a, b: {"rate at zero density": ("1/day", a), "density at which it stalls": ("cells/mm²", b * m)},
-        "{0:.6g}*Max(0, 1 - u/{1:.6g})",
-    ),
-    Known(
-        "stalling power",
-        "C0*Max(0, 1 - U/C1)**C2",
-        (1.5, 0.9, 1.5),
-        (POSITIVE, (0.02, 5.0), POWER),
-        lambda m, a, b, n: {
-            "rate at zero density": ("1/day", a),
-            "density at which it stalls": ("cells/mm²", b * m),
-            "power": ("", n),
-        },
-        "{0:.6g}*Max(0, 1 - u/{1:.6g})**{2:.4g}",
-    ),
-    DIFFUSION[2]._replace(
-        meaning=lambda m, a, b: {"rate at zero density": ("1/day", a), "steepness": ("mm²/cell", b / m)}
-    ),
-    Known(
-        "stretched exponential",
-        "C0*exp(-(U/C1)**C2)",
-        (1, 0.5, 1.5),
-        (POSITIVE, (0.02, 5.0), POWER),
-        lambda m, a, b, n: (
-            {
-                "rate at zero density": ("1/day", a),
-                "density that divides it by e": ("cells/mm²", b * m),
-                "power": ("", n),
-            }
-        ),
-        "{0:.6g}*exp(-(u/{1:.6g})**{2:.4g})",
-    ),
-    Known(
-        "Hill",
-        "C0/(1 + (U/C1)**C2)",
-        (1, 0.6, 3),
-        (POSITIVE, (0.02, 5.0), (1.0, 12.0)),
-        lambda m, a, b, n: (
-            {"rate at zero density": ("1/day", a), "density that halves it": ("cells/mm²", b * m), "power": ("", n)}
-        ),
-        "{0:.6g}/(1 + (u/{1:.6g})**{2:.4g})",
-    ),
+    _falling("stalling", "C0*Max(0, 1 - U/C1)", (1.5, 0.8), "at which it stalls"),
+    _falling("stalling power", "C0*Max(0, 1 - U/C1)**C2", (1.5, 0.9, 1.5), "at which it stalls"),
+    DIFFUSION[2]._replace(meaning=lambda m, a, b: _start(a) | {"steepness": ("mm²/cell", b / m)}),
+    _falling("stretched exponential", "C0*exp(-(U/C1)**C2)", (1, 0.5, 1.5), "that divides it by e"),
+    _falling("Hill", "C0/(1 + (U/C1)**C2)", (1, 0.6, 3), "that halves it", power=(1.0, 12.0)),
 ]
 FORMS = {"D": DIFFUSION, "G": GROWTH, "C": CROWDING, "S": SWITCHING}
 

@@ -49,7 +49,6 @@ def equations(entries: Sequence[Laws], first: Sequence[str]) -> dict[str, str]:
 
 
 def findings(result: Findings) -> dict[str, str]:
-    compared = [f"{found.condition} against {found.control}. {found.statement}" for found in result.differences]
     rejected = {well.name for well in result.replicates if is_rejected(well)}
     standing = [pooled for pooled in result.pooled if set(pooled.replicates) - rejected]
     answers = [
@@ -58,7 +57,7 @@ def findings(result: Findings) -> dict[str, str]:
         if pooled.name in {own.name for own in standing}
         for own in pooled.answers
     ]
-    return equations(standing, [*answers, *compared, *text.warnings(result)])
+    return equations(standing, [*answers, *text.comparisons(result), *text.warnings(result)])
 
 
 def constants(entry: Laws) -> dict[str, float]:

@@ -43,9 +43,8 @@ def study_patience(data: str, settings: Settings, out: Path, wanted: Sequence[st
         tracking(settings, f"patience on {Path(data).name}", [well.digest() for well in wells], out) as tracker,
     ):
         with open_pool(settings.compute, len(wells)) as pool:
-            outcomes = dict(
-                steps.each_well(pool, wells, lambda k: pool.call(steps.learn, wells[k], settings, patiences))
-            )
+            jobs = steps.each_well(pool, wells, lambda k: pool.call(steps.learn, wells[k], settings, patiences))
+            outcomes = dict(jobs)
         rows, failed = [], []
         for index, well in enumerate(wells):
             if isinstance(outcome := outcomes[index], Failure):

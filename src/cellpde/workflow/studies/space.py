@@ -30,33 +30,27 @@ class Space:
                 raise CellpdeError(f"study.space: {name} needs some values, or low < high (and low > 0 if log)")
             for value in values:
                 settings.changed({name: value})
-        self.distributions = {name: self._distribution(name) for name in self.axes}
+        self.distributions: dict[str, Any] = {name: self._distribution(name) for name in self.axes}
         if settings.study.sampler == "grid" and self.size == inf:
             raise CellpdeError("study.sampler=grid needs lists of values, not ranges of real numbers")
 
     def _distribution(self, name: str) -> BaseDistribution:
         if not isinstance(axis := self.axes[name], Range):
-            values = [
-                json.dumps(value) if isinstance(value, list) else value for value in axis
-            ]  # Optuna stores scalars
-            return CategoricalDistribution(list(dict.fromkeys(values)))
+            scalars = (json.dumps(own) if isinstance(own, list) else own for own in axis)  # Optuna stores no lists
+            return CategoricalDistribution(list(dict.fromkeys(scalars)))
         if isinstance(self.settings.changed({name: axis.low}).flat().get(name), int):
             return IntDistribution(int(axis.low), int(axis.high), axis.log)
         return FloatDistribution(axis.low, axis.high, axis.log)
 
     def _values(self) -> list[Any]:
-        return [
-            d.choices
-            if isinstance(d, CategoricalDistribution)
-            else range(d.low, d.high + 1)
-            if isinstance(d, IntDistribution)
-            else None
-            for d in self.distributions.values()
-        ]
+        """Along each axis, if none is of real numbers."""
+        axes = self.distributions.values()
+        return [d.choices if isinstance(d, CategoricalDistribution) else range(d.low, d.high + 1) for d in axes]
 
     @property
     def size(self) -> float:
-        return prod(inf if values is None else len(values) for values in self._values())
+        real = any(isinstance(d, FloatDistribution) for d in self.distributions.values())
+        return inf if real else prod(map(len, self._values()))
 
     def grid(self) -> Iterator[dict[str, Any]]:
         return (dict(zip(self.axes, point)) for point in product(*self._values()))
@@ -71,10 +65,9 @@ class Space:
         for name, d in self.distributions.items():
             if isinstance(d, CategoricalDistribution):
                 trial.suggest_categorical(name, d.choices)
-            elif isinstance(d, IntDistribution):
-                trial.suggest_int(name, d.low, d.high, log=d.log)
-            elif isinstance(d, FloatDistribution):
-                trial.suggest_float(name, d.low, d.high, log=d.log)
+            else:
+                suggest: Any = trial.suggest_int if isinstance(d, IntDistribution) else trial.suggest_float
+                suggest(name, d.low, d.high, log=d.log)
         return trial.params
 
     def settings_at(self, point: Mapping[str, Any]) -> Settings:

@@ -122,26 +122,17 @@ def _open(space: Space, out: Path, data_hash: str) -> tuple[optuna.Study, Space,
         storage = optuna.storages.get_storage(url)
     except Exception as error:  # each database's driver has its own
         raise CellpdeError(f"study.storage: cannot open it ({cause(error, url)})") from None
-    study = optuna.create_study(
-        storage=storage,
-        sampler=Unrepeated(space),
-        pruner=optuna.pruners.PercentilePruner(PRUNED_ABOVE, n_startup_trials=PRUNED_AFTER),
-        study_name=options.name,
-        load_if_exists=True,
-    )
-    if (
-        study.trials
-        and "format" not in (stored := study.user_attrs.get("identity", {}))
-        and stored.get("data") == data_hash
-    ):
+    pruner = optuna.pruners.PercentilePruner(PRUNED_ABOVE, n_startup_trials=PRUNED_AFTER)
+    study = optuna.create_study(storage=storage, pruner=pruner, study_name=options.name, load_if_exists=True)
+    stored = study.user_attrs.get("identity", {})
+    if study.trials and "format" not in stored and stored.get("data") == data_hash:
         # Format 1 scored other laws. Its trials and its space stay, but only later trials are compared.
         study.set_user_attr("compared from", sum(trial.state.is_finished() for trial in study.trials))
         study.set_user_attr("first identity", stored)
         study.set_user_attr("identity", stored | {"format": FORMAT, "settings": space.settings.of_method()})
     if "first identity" in study.user_attrs and options.space == config.Study().space:
-        study.sampler = Unrepeated(
-            space := Space(space.settings.changed({"study.space": study.user_attrs["identity"]["space"]}))
-        )
+        space = Space(space.settings.changed({"study.space": stored["space"]}))
+    study.sampler = Unrepeated(space)
     identity = {"data": data_hash, "format": FORMAT, "settings": space.settings.of_method()}
     identity |= space.settings.study.model_dump(mode="json", include={"space", "objective"})
     stored = study.user_attrs.get("identity", {} if study.trials else identity)
