@@ -13,6 +13,7 @@ from plate_wells import VARIATION, plates, wells
 from process import measure
 
 import cellpde
+from cellpde.analysis.contrasts import comparable
 from cellpde.analysis.differences import Arm, compare
 from cellpde.analysis.doses import Series, response
 from cellpde.analysis.joint import Joint
@@ -54,8 +55,7 @@ def constants(condition, scenario):
 def coverage(count, cache):
     rows, alarms, found = [], [], []
     for world, effect, scenarios, sites in plates(count, cache):
-        conditions = nested(sites)
-        differences = compare([(Arm("drug", conditions[0]), Arm("control", conditions[1]))])
+        differences = compare([tuple(map(Arm, ("drug", "control"), comparable(sites)))])
         for own, factor in zip(differences, effect):
             if own.estimate is not None:
                 treated, control = (one.laws(np.linspace(*own.densities))[1].mean() for one in scenarios)
@@ -64,7 +64,7 @@ def coverage(count, cache):
                 )
                 found.append((own.law, effect, own.estimate, own.differs))
         alarms += [any(own.differs for own in differences)] * (effect == (1, 1))
-        rows += [(world, *row) for pair in zip(conditions, scenarios) for row in constants(*pair)]
+        rows += [(world, *row) for pair in zip(nested(sites), scenarios) for row in constants(*pair)]
     table = pd.DataFrame(rows, columns=["world", "interval", "covered"]).astype({"covered": float})
     print(table.groupby("interval")["covered"].agg(["mean", "size"]).round(3))
     print(table.pivot_table("covered", "world", "interval").round(2).to_string())
@@ -82,7 +82,7 @@ def doses(cache, repeats):
                 left = 1 - INHIBITION * dose / (dose + EC50)
                 scenario = Scenario().treated(*((left, 1) if law == "D" else (1, left)))
                 groups.append([row[0] for row in wells(scenario, f"{law} {repeat} {dose:g}", cache, VARIATION)])
-            control, *arms = (Arm(str(k), condition) for k, condition in enumerate(nested(groups)))
+            control, *arms = (Arm(str(k), condition) for k, condition in enumerate(comparable(groups)))
             series, differences = Series("drug", "uM", DOSES, arms, control), compare([(arm, control) for arm in arms])
             print(f"A drug on {law}", *(response(series, name, differences).statement for name in "DG"), sep="\n  ")
 

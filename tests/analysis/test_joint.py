@@ -36,7 +36,7 @@ def site(movement=1.0, growth=1.0, noise=0.02, top=1500.0, place=("", ""), error
 
 
 def arms(*groups):
-    return [Arm(str(k), condition) for k, condition in enumerate(nested(groups))]
+    return [Arm(str(k), condition) for k, condition in enumerate(contrasts.comparable(groups))]
 
 
 def width(sites, law=2):
@@ -61,6 +61,24 @@ def test_wells_that_vary_severalfold_still_give_a_finite_ratio():
 def test_many_weak_wells_make_a_firm_law_but_keep_the_error_that_they_share():
     assert width([site(noise=0.3) for _ in range(32)]) < 0.4 * width([site(noise=0.3) for _ in range(2)])
     assert width([site(error=0.1) for _ in range(32)]) == pytest.approx(2 * 1.645 * 0.1, rel=0.15)
+
+
+def test_the_error_that_all_wells_share_cancels_in_a_difference_but_one_conditions_own_does_not():
+    def half_width(*errors):
+        growth = compare([arms(*([site(error=error) for _ in range(6)] for error in errors))], ["G"])[0]
+        return (growth.upper - growth.lower) / 2
+
+    assert half_width(0.03, 0.03) == pytest.approx(half_width(0, 0), rel=0.01)
+    assert half_width(0.2, 0) == pytest.approx(1.645 * 0.2, rel=0.1)
+
+
+def test_wells_that_contradict_each_other_widen_their_own_condition_however_many_others_agree():
+    growths, steady = np.array([0.6, 1.2, 2.4]), [[site() for _ in range(3)] for _ in range(6)]
+    mixed, control, other, *_ = arms([site(growth=g) for g in growths], *steady)
+    means = growths * 1.2 * (1 - 675 / 1800)
+    wide, narrow = (compare([(arm, control)], ["G"])[0] for arm in (mixed, other))
+    assert (wide.upper - wide.lower) / 2 > 1.645 * stats.sem(means) and not wide.differs
+    assert narrow.upper - narrow.lower < 0.1
 
 
 def test_sites_do_not_count_as_wells_nor_wells_as_repeats():

@@ -1,20 +1,23 @@
 """A condition against the control at matched density, from their likelihoods alone.
 
 No prior on a law's shape enters. Such a prior flattens the law of the condition that shows less of it, and the
-difference between two unequally flattened laws would pass for an effect.
+difference between two unequally flattened laws would pass for an effect. The estimator's own error cancels, as far
+as it is as large in both.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, ndtr, softmax
 
-from cellpde.analysis.nesting import CHANCES, MIDDLE, Condition, restriction, root_of, through
+from cellpde.analysis.nesting import CHANCES, MIDDLE, Condition, Site, nested, restriction, root_of, through
 from cellpde.likelihood.quadratic import Quadratic
 from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, SIZE, splines
 
 LOG_RATIOS = np.sinh(np.linspace(-1, 1, 301) * np.arcsinh(np.log(1e3) / 0.2)) * 0.2  # to 1000-fold, closest near 1
 SCORES = np.sinh(np.linspace(-5, 5, 801))  # standard errors at which a difference is tabulated, closest near 0
+SHARPEST = 0.98  # the most of a likelihood's variance, in any direction, that is put down to the estimator's error
 NORMAL = np.linspace(-5, 5, 101)  # a quadrature over a standard normal
 NORMAL_WEIGHTS = softmax(-(NORMAL**2) / 2)
 
@@ -35,6 +38,19 @@ class Contrast(NamedTuple):
         return 2 * max(min(below, 1 - below), 0)
 
 
+def comparable(groups: Sequence[Sequence[Site]]) -> list[Condition]:
+    """The conditions, without the estimator's own error. Any part of it that is not common shows as their variation."""
+    return nested([[_without_error(site) for site in sites] for sites in groups])
+
+
+def _without_error(site: Site) -> Site:
+    """Undo the likelihood's blur. Tracks were not blurred, so where they outweigh the frames only a part is undone."""
+    own = site.likelihood
+    share = np.linalg.eigvals(own.information @ own.error).real.max()
+    sharp = Quadratic(own.information, own.vector).blurred(-own.error / max(1, share / SHARPEST))
+    return site._replace(likelihood=own.model_copy(update=sharp._asdict()))
+
+
 def shared_range(*conditions: Condition) -> tuple[float, float]:
     return max(own.supported[0] for own in conditions), min(own.supported[1] for own in conditions)
 
@@ -51,6 +67,7 @@ def movement(treated: Condition, control: Condition) -> Contrast:
     basis = (
         sum(sizes) / own_size * np.column_stack([wider.rough[DIFFUSION], root_of(wider.vague[DIFFUSION, DIFFUSION])])
     )
+    unshared = np.subtract(*(_error(own, 0) / own.rough[DIFFUSION].mean() for own in (treated, control)))
     for node, chance in enumerate(CHANCES):
         (Λt, ηt), (Λc, ηc) = (
             through(_alone(own, node, DIFFUSION), restriction(wider.top, own.top) @ basis) for own in (treated, control)
@@ -62,7 +79,7 @@ def movement(treated: Condition, control: Condition) -> Contrast:
         χ2 = Λ[:, 0, 0] - 2 * η[:, 0] - (z * residual).sum(1)
         best, least = _lowest(χ2)
         signed_root = np.sign(LOG_RATIOS - best) * np.sqrt(np.maximum(χ2 - least, 0))
-        shifts = np.sqrt(treated.level_variances[node] + control.level_variances[node]) * NORMAL
+        shifts = np.sqrt(treated.level_variances[node] + control.level_variances[node] + unshared**2) * NORMAL
         below += chance * np.interp(LOG_RATIOS[:, None] + shifts, LOG_RATIOS, ndtr(signed_root)) @ NORMAL_WEIGHTS
     return Contrast(LOG_RATIOS, _widest(below))
 
@@ -85,7 +102,8 @@ def _widest(below: np.ndarray) -> np.ndarray:
 def growth(treated: Condition, control: Condition, densities: tuple[float, float]) -> Contrast:
     """The mean of G_treated - G_control over these densities."""
     (means, variances), (base, base_variances) = (mean_growth(own, densities) for own in (treated, control))
-    changes, errors = means - base, np.sqrt(variances + base_variances)
+    unshared = _error(treated, 1) - _error(control, 1)
+    changes, errors = means - base, np.sqrt(variances + base_variances + unshared**2)
     values = changes[MIDDLE] + errors[MIDDLE] * SCORES
     return Contrast(values, ndtr((values[:, None] - changes) / errors) @ CHANCES)
 
@@ -101,6 +119,11 @@ def mean_growth(condition: Condition, densities: tuple[float, float]) -> np.ndar
             [average @ (rough + covariance @ (vector - information @ rough)), average @ covariance @ average]
         )
     return np.transpose(moments)
+
+
+def _error(condition: Condition, law: int) -> float:
+    """The estimator's own error in the mean of a law's coefficients."""
+    return float(np.sqrt(condition.errors[law][0].mean()))
 
 
 def _alone(condition: Condition, node: int, law: slice) -> Quadratic:

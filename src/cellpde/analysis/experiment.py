@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cellpde.analysis.contrasts import comparable
 from cellpde.analysis.differences import Arm, compare
 from cellpde.analysis.doses import FEWEST_DOSES, Series, growth_inhibition, response
 from cellpde.analysis.hypothesis import hypotheses_of
@@ -65,14 +66,14 @@ def _arms(
     groups: dict[str, list[Replicate]], conditions: list[Condition], population: int, laws: Sequence[str]
 ) -> dict[str, Arm]:
     """Each condition, as one population has it. With several, G is that at the experiment's mean mix."""
-    layout, name = conditions[0].layout, ""
+    layout, sites, name = conditions[0].layout, [own.sites for own in conditions], ""
     if layout.system.populations:
         mix = np.mean([shares_at(well, well.u).mean(1) for group in groups.values() for well in group], 0)
-        sites = [[of_population(site, layout, population, mix) for site in own.sites] for own in conditions]
-        conditions, name = nested(sites), layout.system.populations[population]
+        sites = [[of_population(site, layout, population, mix) for site in own] for own in sites]
+        name = layout.system.populations[population]
     return {
         label: Arm(label, own, [law for law in laws if telling([well.parts[population] for well in group], law)], name)
-        for (label, group), own in zip(groups.items(), conditions)
+        for (label, group), own in zip(groups.items(), comparable(sites))
     }
 
 

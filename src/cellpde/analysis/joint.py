@@ -26,27 +26,14 @@ class Joint:
     @cached_property
     def shared_error(self) -> np.ndarray:
         """The estimator errs alike in all n sites. This is the 1 - 1/n of that covariance that averaged out."""
-        condition, own = self.condition, [site.likelihood for site in self.condition.sites]
-        blocks = []
-        for part, (role, law, _) in zip(condition.layout.parts.values(), condition.each):
-            sized = [
-                site.error[part, part] * (law.mean() / site.likeliest[part].mean() if role.positive else 1) ** 2
-                for site in own
-            ]
-            if errors := sorted(filter(np.any, sized), key=np.trace):
-                blocks.append((1 - 1 / len(errors)) * errors[(len(errors) - 1) // 2])
-            else:
-                blocks.append(sized[0])
-        return block_diag(*blocks)
+        return block_diag(*((1 - 1 / sites) * error for error, sites in self.condition.errors))
 
     @cached_property
     def draws(self) -> np.ndarray:
         """Spline coefficients from the posterior, over the shapes of the laws and over τ."""
         rng, condition, layout = np.random.default_rng(self.seed), self.condition, self.condition.layout
-        rest, blurred = (
-            (0, layout.count - layout.laws.stop),
-            [own.blurred(self.shared_error) for own in condition.levelled],
-        )
+        rest = (0, layout.count - layout.laws.stop)
+        blurred = [own.blurred(self.shared_error) for own in condition.levelled]
         padded = [Quadratic(np.pad(own.information, rest), np.pad(own.vector, rest)) for own in blurred]
         diffusivity = tuple(size for role, _, size in condition.each if role.kind == "D")
         shapes = Prior(diffusivity, condition.pace, condition.top, layout).every_shape(padded[MIDDLE])

@@ -2,11 +2,11 @@
 
 At each level a member's spline coefficients are its parent's plus Gaussian variation, of covariance C(τ). A member's
 likelihood is blurred by C and the members' are added, so a member that says little still counts for what it says.
-τ is the same in every condition, and its posterior comes from the restricted likelihood of them all.
+Most conditions share one τ, whose posterior comes from the restricted likelihood of them all; any may have its own.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import NamedTuple
 
@@ -22,8 +22,10 @@ from cellpde.likelihood.unknowns import NODES, PROJECTION, SAMPLES, SINGLE, SIZE
 from cellpde.physics.system import Role
 
 LEVELS = ("site", "well", "repeat")
-SPREADS = np.geomspace(0.01, 2, 16)  # the values of τ, from below notice to severalfold
-USUAL = 0.5  # τ's prior is even in log τ, and tapers as a normal of this width: replicates seldom differ twofold
+SPREADS = np.geomspace(0.01, 4, 18)  # the values of τ, from below notice to severalfold
+USUAL = 0.5  # τ's prior is even in log τ, and falls as 1/τ² beyond this: replicates seldom differ twofold
+APART = 0.1  # the prior probability that a condition has a τ of its own, as a drug or a bad well can give it
+DISCORD = 1.0  # a τ from which members contradict each other
 KINDS = ("level of D", "shape of D", "level of G", "shape of G")  # each has a τ, since wells may share a shape exactly
 ORDINARY, SWEEPS = 0.1, 2  # the kinds are weighed in turn so often; the others are at their medians, or at first this
 RESHAPING = 0.5  # a change of shape is expected to be this share of one in level
@@ -32,6 +34,8 @@ SCORES, CHANCES = np.polynomial.hermite_e.hermegauss(5)  # a quadrature over τ'
 CHANCES = CHANCES / CHANCES.sum()
 MIDDLE = len(SCORES) // 2
 SMOOTH = np.exp(-((NODES[:, None] - NODES) ** 2) / (2 * BEND_LENGTH**2))  # the correlation of a change of shape
+# G's is rougher. Its details are measured so well that a smooth change could match them only by being huge.
+ROUGH = np.exp(-np.abs(NODES[:, None] - NODES) / BEND_LENGTH)
 
 
 class Site(NamedTuple):
@@ -93,6 +97,17 @@ class Condition:
         return list(zip(self.layout.system.roles.values(), self.rough.reshape(-1, SIZE), sizes))
 
     @cached_property
+    def errors(self) -> list[tuple[np.ndarray, int]]:
+        """By law: the covariance of the estimator's own error in the median site, and how many sites have one."""
+        own, found = [site.likelihood for site in self.sites], []
+        for part, (role, law, _) in zip(self.layout.parts.values(), self.each):
+            sizes = [law.mean() / site.likeliest[part].mean() if role.positive else 1 for site in own]
+            errors = [site.error[part, part] * size**2 for site, size in zip(own, sizes)]
+            errors = sorted(filter(np.any, errors), key=np.trace) or errors
+            found.append((errors[(len(errors) - 1) // 2], len(errors)))
+        return found
+
+    @cached_property
     def repeats(self) -> list[list[list[Quadratic]]]:
         """The sites' likelihoods on the condition's splines, by repeat and well."""
         tree: dict[str, dict[str, list[Quadratic]]] = {}
@@ -113,12 +128,17 @@ class Condition:
         words = f"{sites} sites in " * (sites > wells) + f"{wells} well{'s' * (wells > 1)}"
         return words + f" in {repeats} plates or repeats" * (repeats > 1)
 
+    def is_discordant(self, law: str) -> bool:
+        """Whether its members' D or G differ far more than replicates do."""
+        return self.spreads[MIDDLE][:, [kind.endswith(law) for kind in KINDS]].max() > DISCORD
+
     def variation(self, spread: np.ndarray) -> np.ndarray:
         """C(τ). D varies in proportion to itself; a rate likewise, and G by a share of its pace even at zero."""
         level, shape, blocks = spread[::2] ** 2, (RESHAPING * spread[1::2]) ** 2, []
         for role, law, size in self.each:
-            kind, bent = int(role.kind != "D"), np.outer(law, law) if role.positive else size**2
-            blocks.append(level[kind] * np.outer(law, law) + shape[kind] * bent * SMOOTH)
+            kind = int(role.kind != "D")
+            bent = np.outer(law, law) * SMOOTH if role.positive else size**2 * ROUGH
+            blocks.append(level[kind] * np.outer(law, law) + shape[kind] * bent)
         return block_diag(*blocks)
 
     @cached_property
@@ -164,12 +184,12 @@ class Condition:
         level = block_diag(*(np.outer(law, law) * (role.kind == "D") for role, law, _ in self.each))
         return [own.blurred(-v * level) for own, v in zip(self.likelihoods, self.level_variances)]
 
-    def deviance(self, members: Sequence[Quadratic], spread: np.ndarray) -> float:
-        """-2 log of the members' likelihood of τ, with their parent's laws integrated out."""
-        about = [Quadratic(own.information, own.vector - own.information @ self.rough) for own in members]
-        covariance = self.variation(spread)
-        parent = _integrated(self.together(about, spread), self.vague)
-        return parent + sum(_integrated(member, covariance) for member in about)
+    def deviances(self, members: Sequence[Quadratic], trials: np.ndarray) -> np.ndarray:
+        """-2 log of the members' likelihood of each trial τ, with their parent's laws integrated out."""
+        information, vector = (np.array(part)[:, None] for part in zip(*members))
+        about = np.concatenate([information, (vector - information @ self.rough)[..., None]], -1)
+        own, blurred = _integrated(about, np.array([self.variation(trial) for trial in trials]))
+        return own.sum(0) + _integrated(blurred.sum(0), self.vague)[0]
 
 
 def of_population(site: Site, layout: Layout, population: int, shares: np.ndarray) -> Site:
@@ -189,23 +209,39 @@ def of_population(site: Site, layout: Layout, population: int, shares: np.ndarra
     return site._replace(likelihood=own.model_copy(update=reduced | {"likeliest": kept @ own.likeliest}))
 
 
-def _integrated(likelihood: Quadratic, covariance: np.ndarray) -> float:
-    """-2 log of its mean over x ~ N(0, C): log|I + ΛC| - ηᵀC(I + ΛC)⁻¹η."""
-    information, vector = likelihood
-    matrix = np.eye(len(vector)) + information @ covariance
-    return float(np.linalg.slogdet(matrix)[1] - vector @ covariance @ np.linalg.solve(matrix, vector))
+def _integrated(likelihoods: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For a stack of [Λ, η]: -2 log of the mean over x ~ N(0, C), log|I + ΛC| - ηᵀC(I + ΛC)⁻¹η; and each blurred."""
+    matrix = np.eye(covariance.shape[-1]) + likelihoods[..., :-1] @ covariance
+    blurred = np.linalg.solve(matrix, likelihoods)
+    explained = (likelihoods[..., -1:] * (covariance @ blurred[..., -1:])).sum((-2, -1))
+    return np.linalg.slogdet(matrix)[1] - explained, blurred
 
 
 def nested(groups: Sequence[Sequence[Site]], layout: Layout = SINGLE) -> list[Condition]:
     """The conditions of an experiment, with τ found level by level. It is zero at a level that nothing replicates."""
-    spreads = np.zeros((len(SCORES), len(LEVELS), len(KINDS)))
-    conditions = [Condition(sites, spreads, layout) for sites in groups]
+    spreads = np.zeros((len(groups), len(SCORES), len(LEVELS), len(KINDS)))
+    conditions = [Condition(sites, own, layout) for sites, own in zip(groups, spreads)]
     for level in range(len(LEVELS)):
-        families = [(own, kin) for own in conditions for kin in own.families(level, spreads[MIDDLE]) if len(kin) > 1]
-        spreads[:, level] = ORDINARY * bool(families)
-        for kind in [*range(len(KINDS))] * SWEEPS * bool(families):
-            trials = np.where(np.arange(len(KINDS)) == kind, SPREADS[:, None], spreads[MIDDLE, level])
-            deviances = np.array([sum(own.deviance(kin, trial) for own, kin in families) for trial in trials])
-            chances = softmax(-(deviances + (SPREADS / USUAL) ** 2) / 2)
-            spreads[:, level, kind] = np.exp(np.interp(ndtr(SCORES), chances.cumsum() - chances / 2, np.log(SPREADS)))
-    return [replace(own, spreads=spreads) for own in conditions]
+        families = [[kin for kin in own.families(level, own.spreads[MIDDLE]) if len(kin) > 1] for own in conditions]
+        spreads[:, :, level] = ORDINARY * any(families)
+        for kind in [*range(len(KINDS))] * SWEEPS * any(families):
+            deviances = np.zeros((len(groups), len(SPREADS)))
+            for row, own, found in zip(deviances, conditions, families):
+                trials = np.where(np.arange(len(KINDS)) == kind, SPREADS[:, None], own.spreads[MIDDLE, level])
+                row += sum(own.deviances(kin, trials) for kin in found)
+            below = (chances.cumsum() - chances / 2 for chances in _chances(deviances))
+            spreads[:, :, level, kind] = np.exp([np.interp(ndtr(SCORES), own, np.log(SPREADS)) for own in below])
+    return conditions
+
+
+def _chances(deviances: np.ndarray) -> np.ndarray:
+    """Each condition's posterior over SPREADS, from its deviance at them.
+
+    Its prior is what the others say of the common τ, mixed with the first prior (Schmidli et al. 2014). So wells that
+    contradict each other widen their own condition's intervals, however well the other conditions' agree.
+    """
+    prior = softmax(-np.log1p((SPREADS / USUAL) ** 2))
+    own = softmax(-deviances / 2, 1)
+    votes = np.log((1 - APART) * own + APART * (own @ prior)[:, None])
+    chances = own * ((1 - APART) * softmax(np.log(prior) + votes.sum(0) - votes, 1) + APART * prior)
+    return chances / chances.sum(1, keepdims=True)

@@ -110,6 +110,8 @@ def _verdict(wells: Sequence[Replicate], condition: Condition, name: str, draws:
     verdict = of_diffusion(band, u) if name == "D" else of_growth(band, width, judged.span)
     varied = "The band includes how they vary." if condition.wells > 1 else ONE_WELL
     verdict["reason"] += f" It is fitted jointly to {condition.replication}. {varied}"
+    if not verdict["identified"] and condition.is_discordant(name):
+        verdict["advice"] = "The wells contradict each other: compare their own laws and counts, and repeat them."
     if not all(well.likelihood for well in wells) and 2 * sum(law.identified for law in laws) <= len(laws):
         doubted = next(law for law in laws if not law.identified)
         verdict |= {"identified": False, "reason": doubted.reason, "advice": doubted.advice}
