@@ -74,7 +74,7 @@ class Trainer(Section):
     max_epochs: Count = 100
     patience: Count = 3
     improvement: Annotated[float, Field(ge=0, lt=1)] = 0.05  # the fall in validation loss that counts as progress
-    steps_per_epoch: Count | None = 20  # None: one pass over the training data
+    steps_per_epoch: Count | None = 12  # None: one pass over the training data
     batch_size: Count = 192
     collocation: Count = 32
     learning_rate: Positive = 4e-2

@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cellpde.binn.losses import Stencil, bio_loss, data_loss, residual
+from cellpde.binn.losses import Laws, Stencil, bio_loss, data_loss, residual
 from cellpde.binn.networks import ACTIVATIONS, Binn
 from cellpde.binn.record import Architecture
 from cellpde.config import Loss
@@ -28,7 +28,9 @@ def test_the_stencils_residual_is_that_of_nested_autograd(seed, depth, activatio
     spreading = gradient(D * x, points)[:, :1] + gradient(D * y, points)[:, 1:2]
     around = binn((points.unsqueeze(2) + stencil.offsets()).flatten(2)).reshape(2, 5, -1)
     expected = t - factor * (spreading + binn.law("G", U) * U)
-    assert (residual(binn, stencil, around[:, None], factor) - expected).norm() < 0.01 * expected.norm()
+    assert (
+        residual(Laws(binn, torch.zeros(0)), stencil, around[:, None], factor) - expected
+    ).norm() < 0.01 * expected.norm()
 
 
 def test_generalised_least_squares():

@@ -52,23 +52,40 @@ def data_loss(predicted: Tensor, observed: Tensor, gamma: float) -> Tensor:
     return mean_square(error / predicted.detach().clamp(min=FLOOR) ** gamma if gamma else error)
 
 
-def residual(binn: Binn, stencil: Stencil, U: Tensor, rate_factor: Tensor) -> Tensor:
+class Laws:
+    """The laws' networks for one step. A pass costs far more than its points do, so each law's first pass also takes
+    the fixed densities U at which the other loss terms need it. Those values are `fixed`, by name.
+    """
+
+    def __init__(self, binn: Binn, U: Tensor) -> None:
+        self.binn, self.U, self.fixed = binn, U.expand(binn.members, -1), dict[str, Tensor]()
+
+    def __call__(self, name: str, U: Tensor) -> Tensor:
+        if name in self.fixed or not self.U.numel():
+            return self.binn.law(name, U)
+        both = self.binn.law(name, torch.cat([U.flatten(1), self.U], 1))
+        asked, self.fixed[name] = both.split([U[0].numel(), self.U.shape[1]], 1)
+        return asked.view(U.shape)
+
+
+def residual(laws: Laws, stencil: Stencil, U: Tensor, rate_factor: Tensor) -> Tensor:
     """U_t - T·(∇·(D∇U) + G·U), a day, from U at the stencil's points, (members, populations, 5, n)."""
-    nodes, weights, system = NODES.to(U), WEIGHTS.to(U), binn.sizes.system
+    nodes, weights, sizes = NODES.to(U), WEIGHTS.to(U), laws.binn.sizes
+    system = sizes.system
 
     def law(name: str, U: Tensor) -> Tensor:
         match system.roles[name].kind:
             case "D" if system.pushing:
-                return binn.law(name, 0 * U[:, :1, :1])
+                return laws(name, 0 * U[:, :1, :1])
             case "D":  # (1/U)∫D, by Gauss-Legendre quadrature
-                return (binn.law(name, U.unsqueeze(2) * nodes) * weights).sum(2)
+                return (laws(name, U.unsqueeze(2) * nodes) * weights).sum(2)
             case "C":  # which multiplies a density
-                return binn.law(name, U) * binn.sizes.u_max
-        return binn.law(name, U)
+                return laws(name, U) * sizes.u_max
+        return laws(name, U)
 
     def pressure(name: str, U: Tensor) -> Tensor:
         """∫(D - D(0))/U, likewise."""
-        return ((binn.law(name, U.unsqueeze(2) * nodes) - law(name, U)[..., None]) * weights / nodes).sum(2)
+        return ((laws(name, U.unsqueeze(2) * nodes) - law(name, U)[..., None]) * weights / nodes).sum(2)
 
     now, later = U.split([4, 1], 2)
     pressures = [partial(pressure, system.name("D", k)) for k in range(system.count * system.pushing)]

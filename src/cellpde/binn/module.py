@@ -20,7 +20,7 @@ class BinnModule(LightningModule):
 
     offsets: Tensor
     levels: Tensor
-    samples: Tensor
+    fixed: Tensor
     projection: Tensor
     lambdas: Tensor
 
@@ -32,7 +32,9 @@ class BinnModule(LightningModule):
         self.binn = Binn(Architecture(**architecture), self.settings.trainer.splits, self.settings.seed)
         weights = self.settings.loss.model_dump()
         constants = {"offsets": self.stencil.offsets(), "levels": levels, "lambdas": [weights[term] for term in TERMS]}
-        constants |= {"samples": SAMPLES * (self.binn.sizes.top or 0), "projection": PROJECTION.T}
+        sizes = self.binn.sizes  # the laws are needed at the likelihood's samples, and then at the levels
+        fixed = [*(SAMPLES * sizes.top if sizes.top else ()), *(levels if self.settings.loss.bio else ())]
+        constants |= {"fixed": np.divide(fixed, sizes.u_max), "projection": PROJECTION.T}
         for name, values in constants.items():
             self.register_buffer(name, torch.as_tensor(values, dtype=torch.float32), persistent=False)
         self.running = np.arange(self.binn.members)  # the splits that are still in the stack
@@ -53,17 +55,20 @@ class BinnModule(LightningModule):
         binn, loss, (where, rate_factor) = self.binn, self.settings.loss, batch.collocation.split(3, 1)
         around = (where.unsqueeze(2) + self.offsets).flatten(2)
         at_data, at_stencil = binn(torch.cat([batch.points, around], 2)).tensor_split([batch.points.shape[2]], 2)
-        residual = losses.residual(binn, self.stencil, at_stencil.unflatten(2, (5, -1)), rate_factor)
+        laws = losses.Laws(binn, self.fixed)
+        residual = losses.residual(laws, self.stencil, at_stencil.unflatten(2, (5, -1)), rate_factor)
         terms = {
             "data": losses.data_loss(at_data, batch.observed, loss.gamma),
             "pde": losses.mean_square(residual) * binn.sizes.time_scale**2,
         }
+        if laws.fixed:
+            curves = torch.stack([laws.fixed[name] for name in binn.of_laws], 1)
         if batch.evidence.numel():
-            coefficients = (binn.laws(self.samples) @ self.projection).transpose(0, 1).flatten(1)
+            coefficients = (curves[..., : len(SAMPLES)] @ self.projection).flatten(1)
             terms["evidence"] = losses.chi_square(coefficients, batch.evidence)
             terms["smooth"] = losses.chi_square(coefficients, batch.smooth)
         if loss.bio:
-            terms["bio"] = losses.bio_loss(binn.laws(self.levels), binn.sizes.system, loss)
+            terms["bio"] = losses.bio_loss(curves[..., -len(self.levels) :].transpose(0, 1), binn.sizes.system, loss)
         zero = torch.zeros_like(terms["data"])
         return torch.stack([terms.get(name, zero) for name in TERMS], 1)
 

@@ -75,9 +75,8 @@ class Binn(nn.Module):
         if self.sizes.radial:  # a step in y is then one along the ring
             (x, y, t), middle = points.split(1, 1), self.sizes.centre[0]
             points = torch.cat([x + y * y / (2 * (x + middle)), y, t], 1)
-        return softplus(
-            torch.cat([self.of_density(part) for part in (points * self.scale).split(POINTS_AT_ONCE, 2)], 2)
-        )
+        parts = [self.of_density(part) for part in (points * self.scale).split(POINTS_AT_ONCE, 2)]
+        return softplus(torch.cat(parts, 2))
 
     def law(self, name: str, U: Tensor) -> Tensor:
         """At the total densities U, (members, ...)."""

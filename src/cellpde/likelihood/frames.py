@@ -5,10 +5,11 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.fft import dct, dctn, idctn
+from scipy.fft import dct, dctn, idctn, next_fast_len
 from scipy.ndimage import distance_transform_edt, gaussian_filter
 
 from cellpde.io.well import Well, bin_cells
+from cellpde.physics.cosines import LONGEST_DENSE
 from cellpde.physics.domain import Domain, regrid
 
 OVERSAMPLING = 8  # cells are binned this much finer than the modes that are kept, so that little is aliased
@@ -52,7 +53,8 @@ class Frames:
         if well.populations:
             parts = tuple(cls.from_cells(part, spacing) for part in well.parts)
             return replace(parts[0], u=np.sum([part.u for part in parts], 0), well=well, populations=parts)
-        nx, ny = (max(4, round(side / spacing)) for side in well.size)
+        counts = (max(4, round(side / spacing)) for side in well.size)
+        nx, ny = (next_fast_len(n, True) if n > LONGEST_DENSE else n for n in counts)
         fine, modes = (OVERSAMPLING * nx, OVERSAMPLING * ny), []
         observed = well.outline.observed(centres_of(well, fine)) if well.outline else np.ones((1, 1), bool)
         share = regrid(observed * 1.0, (nx, ny))

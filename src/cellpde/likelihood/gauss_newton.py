@@ -16,6 +16,7 @@ from cellpde.physics.solver import Diverged
 MAX_ROUNDS = 12  # most wells take three to six
 SETTLED = 0.75  # the χ² a law of a move that is within the laws' own uncertainty
 FAR = 11.85  # the χ² a law beyond which laws are not those of the data: for two, the 95th percentile
+ORDINARY = 2000  # modes of living cells: in a larger field the model's own error sets how closely the laws can settle
 GROWTH_STEP, DIFFUSION_STEP = 3.0, 4.0  # the trust region: G moves by so many paces, and D grows by such a factor
 LINEAR = 3.0  # standard deviations over which the terms for memory are taken to be linear
 LAG_FOLDS, LAG_GAIN = 4, 8.0  # a lag must lower the held-out χ² by this much, since it can pass for an Allee effect
@@ -87,6 +88,7 @@ def converge(model: NoiseModel, unknowns: np.ndarray, prior: Prior, try_lag: boo
     """Rounds until the laws move by less than their uncertainty. A move that turns back or runs away is halved."""
     move, layout = np.zeros_like(unknowns), prior.layout
     memory, positive = layout.memory, [part for part in layout.parts.values() if prior.positive[part.start]]
+    largeness = max(1, model.frames.of_cells * model.frames.k2.size / ORDINARY)
     for done in range(1, MAX_ROUNDS + 1):
         try:
             raw = model.blocks(unknowns + move)
@@ -104,7 +106,7 @@ def converge(model: NoiseModel, unknowns: np.ndarray, prior: Prior, try_lag: boo
         prior, last, move = found.prior, move, found.peak.unknowns - unknowns
         move[memory] = np.clip(found.peak.unknowns[memory], -LINEAR, LINEAR) - unknowns[memory]
         seen = move if shows_diffusion else move * ~layout.of("D")
-        remaining = seen @ found.total.information @ seen
+        remaining = seen @ found.total.information @ seen / largeness
         if done == MAX_ROUNDS or (done >= model.least_rounds and remaining < SETTLED * len(layout.parts)):
             break
         if done >= model.least_rounds and move @ found.total.information @ last < 0:

@@ -16,6 +16,7 @@ from cellpde.likelihood.tracks.record import Motion
 from cellpde.likelihood.unknowns import Splines
 from cellpde.physics.solver import Diverged
 
+LEAST_SHIFT = 0.03  # bins: a very large field shows smaller shifts, which cost time and change nothing
 UNSTABLE = 30.0  # a mean square of whitened innovations beyond which the filter has run away
 
 
@@ -73,5 +74,6 @@ class Kalman:
         for own in self.filters.values():
             own.adapt()
         if self.frames.of_cells:
-            self.shifts = believable(self.measured, self.shift_variances, np.diff(self.frames.t))
+            shifts = believable(self.measured, self.shift_variances, np.diff(self.frames.t))
+            self.shifts = shifts * (np.abs(shifts).max() > LEAST_SHIFT)
         return True

@@ -155,9 +155,11 @@ def cell_spacing(well: Well) -> float:
 def _reconciled(filtered: Linearised, run: FreeRun, try_lag: bool) -> Linearised:
     """Laws that are right from frame to frame can still drift off over the whole series; then the counts weigh in."""
     found, chance = filtered, 1 / np.sqrt(run.frames.mean[0] * np.prod(run.frames.size))
+    if run.misfit(filtered.peak.unknowns) < max(COUNT_TOLERANCE, CHANCE_TOLERANCE * chance):
+        return filtered
     for _ in range(2):
         counts = run.blocks(found.peak.unknowns).moved(filtered.blocks.around)
-        if run.misfits[0] < max(COUNT_TOLERANCE, CHANCE_TOLERANCE * chance) or run.misfits[-1] > run.misfits[0]:
+        if run.misfits[-1] > run.misfits[0]:
             return filtered
         shared = counts.products / filtered.blocks.products.shape[1] / max(COUNT_SCATTER, CHANCE_SCATTER * chance) ** 2
         found = replace(filtered, blocks=replace(filtered.blocks, products=filtered.blocks.products + shared))

@@ -56,6 +56,7 @@ class Shells:
         k2 = frames.k2.ravel()
         level = np.log(np.maximum(k2 / np.sort(k2)[min(FEWEST, len(k2) - 1)], 1)) // np.log(SHELL_RATIO)
         self.index = np.unique(level, return_inverse=True)[1]
+        self.pairs = np.triu_indices(len(frames.t), 1)
         self.members = np.eye(self.index.max() + 1)[self.index]
         average = self.members / self.members.sum(0)
         self.frames, self.k2, self.ripples = frames, k2 @ average, Ripples(*(part @ average for part in ripples))
@@ -83,14 +84,16 @@ class Shells:
         spreading, growth = np.zeros_like(variances), np.zeros_like(variances[0])
         spreading[:, 1:] = ripples.spreading.cumsum(1)
         growth[1:] = (np.log(self.ripples.transition) + self.ripples.spreading).cumsum(0)
-        m, n = np.triu_indices(len(t), 1)
+        m, n = self.pairs
         lag, tau = (t[n] - t[m])[:, None], max(noise.persistence, 1e-12)
         left = _left(spreading[:, n] - spreading[:, m], lag / tau, noise.steadiness * (noise.persistence > 0))
         covariance = np.zeros((len(self.k2), len(t), len(t)))
         covariance[:, n, m] = covariance[:, m, n] = (
-            np.tensordot(shares, variances[:, m] * left, 1) * np.exp(growth[n] - growth[m])
+            np.einsum("k,kps,kps->ps", shares, variances[:, m], left) * np.exp(growth[n] - growth[m])
         ).T
-        covariance[:, range(len(t)), range(len(t))] = ((1 + RIDGE) * np.tensordot(shares, variances, 1) + passing).T
+        covariance[:, range(len(t)), range(len(t))] = (
+            (1 + RIDGE) * np.einsum("k,kts->ts", shares, variances) + passing
+        ).T
         return covariance
 
     def correction(self, noise: Noise, other: Noise, unknowns: np.ndarray, own: np.ndarray) -> Correction:

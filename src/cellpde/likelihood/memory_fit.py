@@ -55,7 +55,7 @@ class Scatter:
         self.sample[counts == 0] = np.eye(len(frames.t))
         self.counts = frames.trust.ravel() @ members * frames.occupancy
         self.pace = self.shells.narrowed(noise, narrowing)
-        self.interval = float(np.diff(frames.t).mean())
+        self.interval, self.known = float(np.diff(frames.t).mean()), dict[bytes, np.ndarray]()
 
     def noise(self, x: np.ndarray, scale: float = 1.0) -> Noise:
         _, turnover, steadiness, jitter, crowding, missed, held, variety = x
@@ -76,7 +76,9 @@ class Scatter:
         return np.clip([*first, noise.crowding, 1 - noise.lasting, noise.held(self.interval), noise.variety], LOW, HIGH)
 
     def covariance(self, x: np.ndarray) -> np.ndarray:
-        return self.shells.covariance(self.noise(x), np.exp(x[0]) * self.pace)
+        if (key := x.tobytes()) not in self.known:  # the search comes back to the points that it accepts
+            self.known[key] = self.shells.covariance(self.noise(x), np.exp(x[0]) * self.pace)
+        return self.known[key]
 
     def whitened(self, x: np.ndarray) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
         """The deviance, L⁻¹ for the covariance LLᵀ, the whitened sample covariance, and each shell's scale."""

@@ -99,7 +99,7 @@ class Predictor:
         u = np.maximum([levels[:, None] - share for share in own], 0)
         relative = np.array([1 / R2 - known / (R2 + 2 * spread) for spread in spreads])[:, None]
         relative = structure * relative / (4 * np.pi) / np.maximum(u, 1e-9 * levels[1])
-        r = (relative + np.sqrt(relative**2 + 4 * relative)) / 2
+        u, r = u.astype(np.float32), ((relative + np.sqrt(relative**2 + 4 * relative)) / 2).astype(np.float32)
 
         def averaged(law: Table, u: np.ndarray, r: np.ndarray) -> Table:
             return Table(levels, (law(u * (1 + r)) + (1 + r) * law(u / (1 + r))) / (2 + r), law.continued)

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.fft import dct, idct
+
+from cellpde.physics.cosines import OnModes
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +34,8 @@ class Domain:
         if not self.radii[0]:
             return density
         sensed = self._blur(density, self.radii[0])
-        for member in np.flatnonzero(self.radii[: density.shape[1]] != self.radii[0]):
-            sensed[:, [member]] = self._blur(density[:, [member]], self.radii[member])
+        for member in self._unlike_first if density.shape[1] > 1 else ():
+            sensed[:, member] = self._blur(density[:, member].copy(), self.radii[member])
         return sensed
 
     @cached_property
@@ -58,31 +59,30 @@ class Domain:
         return sparse.csr_array(-(parts[0] + parts[1]) / volumes.reshape(-1, 1), dtype=np.float32)
 
     @cached_property
+    def _unlike_first(self) -> list[int]:
+        return np.flatnonzero(self.radii != self.radii[0]).tolist()
+
+    @cached_property
     def _k2(self) -> list[np.ndarray]:
         return [(np.pi * np.arange(n) / side) ** 2 for n, side in zip(self.shape, self.size)]
 
     @cached_property
-    def _second_derivatives(self) -> list[np.ndarray]:
-        return [_on_modes(-k2) for k2 in self._k2]
+    def _second_derivatives(self) -> list[OnModes]:
+        return [OnModes(-k2) for k2 in self._k2]
 
     @cached_property
-    def _kernels(self) -> dict[float, list[np.ndarray]]:
-        return {radius: [_on_modes(np.exp(-k2 * radius**2 / 2)) for k2 in self._k2] for radius in set(self.radii)}
+    def _kernels(self) -> dict[float, list[OnModes]]:
+        return {radius: [OnModes(np.exp(-k2 * radius**2 / 2)) for k2 in self._k2] for radius in set(self.radii)}
 
     def _blur(self, density: np.ndarray, radius: float) -> np.ndarray:
         along_x, along_y = self._kernels[radius]
         return self._along_y(along_y, self._along_x(along_x, density))
 
-    def _along_x(self, matrix: np.ndarray, values: np.ndarray) -> np.ndarray:
-        return (matrix @ values.reshape(self.shape[0], -1)).reshape(values.shape)
+    def _along_x(self, operator: OnModes, values: np.ndarray) -> np.ndarray:
+        return operator(values.reshape(self.shape[0], -1)).reshape(values.shape)
 
-    def _along_y(self, matrix: np.ndarray, values: np.ndarray) -> np.ndarray:
-        return (matrix @ values.reshape(*self.shape, -1)).reshape(values.shape)
-
-
-def _on_modes(factors: np.ndarray) -> np.ndarray:
-    """The matrix that multiplies each cosine mode along an axis by its factor."""
-    return idct(factors[:, None] * dct(np.eye(len(factors)), axis=0), axis=0).astype(np.float32)
+    def _along_y(self, operator: OnModes, values: np.ndarray) -> np.ndarray:
+        return operator(values.reshape(*self.shape, -1)).reshape(values.shape)
 
 
 def regrid(u: np.ndarray, shape: Sequence[int]) -> np.ndarray:

@@ -9,7 +9,7 @@ from scipy.integrate import cumulative_trapezoid
 from cellpde.physics.equation import Term
 from cellpde.physics.system import ONE, System
 
-ROWS = 400  # of a table; interpolation between so many is exact to about 1e-4 for the laws of cells
+ROWS = 200  # of a table; interpolation between so many is exact to about 4e-4 for the laws of cells
 REACH = 2.0  # a table goes this far beyond the densest that it is meant for, since a solve can overshoot
 
 
@@ -22,14 +22,17 @@ class Table:
     def __init__(self, levels: np.ndarray, values: np.ndarray, continued: bool = False) -> None:
         """`values` is (levels, members). Outside them the law is level, unless it is `continued` on a falling slope."""
         self.levels, self.values, self.continued = levels, values, continued
-        slopes = np.diff(values, axis=0) / levels[1]
-        slopes = np.vstack([0 * slopes[0], slopes, np.minimum(slopes[-1], 0) * continued])
-        self.slopes = slopes.astype(np.float32)
-        self.intercepts = np.vstack([values[0], values - slopes[1:] * levels[:, None]]).astype(np.float32)
+        self.spacing, (self.slopes, self.intercepts) = (
+            float(levels[1]),
+            np.zeros((2, len(values) + 1, values.shape[1]), np.float32),
+        )
+        self.slopes[1:-1] = (values[1:] - values[:-1]) / self.spacing
+        self.slopes[-1] = np.minimum(self.slopes[-2], 0) * continued
+        self.intercepts[0], self.intercepts[1:] = values[0], values - self.slopes[1:] * levels[:, None]
 
     def __call__(self, u: np.ndarray) -> np.ndarray:
         """At densities (n, members)."""
-        row = np.clip(u[:, 0] / self.levels[1] + 1, 0, len(self.levels)).astype(np.intp)
+        row = (u[:, 0] / self.spacing + 1).astype(np.intp)
         values = self.slopes.take(row, 0, mode="clip") * u
         values += self.intercepts.take(row, 0, mode="clip")
         return values
@@ -37,7 +40,7 @@ class Table:
     def first(self, u: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The first member's value and slope, at densities of any shape."""
         values = self.values[:, 0]
-        return np.interp(u, self.levels, values), np.interp(u, self.levels, np.gradient(values, self.levels))
+        return np.interp(u, self.levels, values), np.interp(u, self.levels, np.gradient(values, self.spacing))
 
 
 def walking_coefficient(u: np.ndarray, D: np.ndarray) -> np.ndarray:
