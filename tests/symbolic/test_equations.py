@@ -14,7 +14,7 @@ from cellpde.symbolic.engines import Search, check_engine, evolve
 from cellpde.symbolic.find import search
 from cellpde.symbolic.forms import forms_of
 from cellpde.symbolic.record import Candidate
-from cellpde.symbolic.vote import by_vote, ranked
+from cellpde.symbolic.vote import by_frequency, by_vote
 
 U, EVEN = np.linspace(0, 0.65, 200), np.ones(200)
 TABLE_II = [
@@ -93,7 +93,7 @@ def test_a_template_with_its_constants_is_the_expression(a, b, c, pattern):
 
 def test_the_most_frequent_template_wins_then_the_simpler_then_the_best():
     def winner(*finals):
-        return ranked([Candidate(expression="", template=t, size=len(t), error=e) for t, e in finals])[0]
+        return by_frequency([Candidate(expression="", template=t, size=len(t), error=e) for t, e in finals])[0]
 
     assert winner(("a", 0.0), ("long", 0.3), ("long", 0.2)).error == 0.2
     assert winner(("long", 0.0), ("a", 0.5)).template == "a"
@@ -114,6 +114,7 @@ def test_code_and_numbers_beyond_a_float_are_refused_at_once(text):
 def test_written_forms():
     assert expressions.pretty("1.41234*(1 - (u/1798.3)**2)") == "1.41·(1 - (u/1798)^2)"
     assert expressions.latex("1.41234*(1 - u/1798.3)") == r"1.41 \left(1 - \frac{u}{1798}\right)"
+    assert expressions.evaluate("1.4*(1 - u/1800)", 0) == 1.4 and r"\left(" in expressions.latex("1.4*(1 - u/1800)")
 
 
 def test_a_rate_can_stall_and_a_law_can_take_each_populations_density():

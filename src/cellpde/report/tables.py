@@ -100,17 +100,12 @@ def answers(result: Findings) -> pd.DataFrame:
 
 
 def doses(result: Findings) -> pd.DataFrame:
-    figures = [
-        (own, own.law, {"ec50": own.ec50, "maximal": own.maximal, "slope": own.slope}) for own in result.dose_response
-    ]
-    rates = [(own, "GR", {"gr50": own.gr50, "gr_max": own.gr_max}) for own in result.growth_inhibition]
+    curves: list[Any] = [(own, own.law, ("ec50", "maximal", "slope")) for own in result.dose_response]
+    curves += [(own, "GR", ("gr50", "gr_max")) for own in result.growth_inhibition]
     rows = [
-        {"law": law, "quantity": name, "dose_unit": own.unit}
-        | own.model_dump(include={"condition", "population", "statement"})
-        | (figure.model_dump() if figure else {})
-        for part in (figures, rates)
-        for own, law, named in part
-        for name, figure in named.items()
+        dict(own, law=law, quantity=name, dose_unit=own.unit) | dict(getattr(own, name) or {})
+        for own, law, names in curves
+        for name in names
     ]
     columns = ["condition", "population", "law", "quantity", "value", "lower", "upper", "dose_unit", "statement"]
     return _named(result, pd.DataFrame(rows, columns=columns))

@@ -46,16 +46,16 @@ def write_report(
         shared["doses"] = svg(dose_curves(result))
     for number, plate in enumerate(result.plates, 1):
         shared[f"plate_{number}"] = svg(heat_map(plate, not result.pooled[0].system.is_cell_cycle))
-    files = {
+    files: dict[str, str | bytes] = {
         "report.html": page(result, shared, dict(zip(stems, figures))),
         "equations.tex": latex.document(result),
         "methods.txt": methods.paragraph(result) + "\n",
         "references.bib": methods.bibtex(result),
-    } | {f"figures/{name}.svg": text for name, text in shared.items()}
-    for stem, own in zip(stems, figures):
-        files |= {f"figures/{stem}/{name}.svg": text for name, text in own.items()}
+        **{f"figures/{name}.svg": text for name, text in shared.items()},
+        **{f"figures/{stem}/{name}.svg": text for stem, own in zip(stems, figures) for name, text in own.items()},
+        **{f"checkpoints/{stem}.ckpt": own for stem, own in zip(stems, checkpoints)},
+    }
     write_files(files, folder)
-    write_files({f"checkpoints/{stem}.ckpt": own for stem, own in zip(stems, checkpoints)}, folder)
     for name, table in TABLES.items():
         if name != "answers" or result.pooled[0].populations:
             write_csv(table(result), folder / f"{name}.csv")

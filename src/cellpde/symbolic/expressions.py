@@ -108,8 +108,8 @@ def unstarred(text: str) -> str:
 
 @lru_cache(10_000)  # a report writes each law more than once
 def latex(text: str) -> str:
-    with distribute(False):  # so that r(1 - u/K) stays as it is
-        return sp.latex(parse(shortened(text)), ln_notation=True, min=-3, max=5)
+    with distribute(False):  # so that r(1 - u/K) stays as it is; the cache of `parse` has it multiplied out
+        return sp.latex(parse.__wrapped__(shortened(text)), ln_notation=True, min=-3, max=5)
 
 
 def shortened(text: str) -> str:

@@ -25,7 +25,7 @@ def by_vote(
         return form.candidate(form.in_density(u_max), error * scale**2) if regular else None
 
     finals = [best_of([*filter(None, map(candidate, [constant, *front]))], EXACT * scale**2) for front in fronts]
-    return ClosedForm(candidates=ranked(finals))
+    return ClosedForm(candidates=by_frequency(finals))
 
 
 def best_of(front: list[Candidate], exact: float = 0.0) -> Candidate:
@@ -40,7 +40,7 @@ def best_of(front: list[Candidate], exact: float = 0.0) -> Candidate:
     return max((step for step in steps if step[1] <= NEAR_BEST * steps[-1][1]), key=lambda step: step[0])[2]
 
 
-def ranked(finals: list[Candidate]) -> list[Candidate]:
+def by_frequency(finals: list[Candidate]) -> list[Candidate]:
     """The most frequent template first, ties to the simpler, and within a template the least error."""
     votes = Counter(final.template for final in finals)
     return sorted(finals, key=lambda final: (-votes[final.template], final.size, final.error))

@@ -54,7 +54,7 @@ def findings(result: Findings) -> dict[str, str]:
     answers = [
         f"In {pooled.name}: " * (len(result.pooled) > 1) + own.statement
         for pooled in answered(result)
-        if pooled.name in {own.name for own in standing}
+        if set(pooled.replicates) - rejected
         for own in pooled.answers
     ]
     return equations(standing, [*answers, *text.comparisons(result), *text.warnings(result)])
