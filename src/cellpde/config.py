@@ -87,7 +87,7 @@ class Trainer(Section):
 class Symbolic(Section):
     engine: Literal["operon", "pysr"] = "operon"
     python: str | None = None  # the interpreter that has PySR; by default this one
-    searches: Count = 2
+    searches: Count = 1
     iterations: Count = 10
     population: Annotated[int, Field(ge=20)] = 50
     max_size: Annotated[int, Field(ge=3)] = 10

@@ -17,7 +17,7 @@ from cellpde.likelihood.noise_fit import first_look
 from cellpde.likelihood.priors import Prior
 from cellpde.likelihood.tracks.record import Motion
 from cellpde.likelihood.trajectory import Trajectory
-from cellpde.likelihood.unknowns import Layout, Splines
+from cellpde.likelihood.unknowns import NODES, Layout, Splines
 from cellpde.physics.solver import Diverged
 from cellpde.physics.system import System
 
@@ -25,6 +25,7 @@ RESOLUTION, SENSING = 1.4, 1.25  # the filter's bins and its first sensing radiu
 TOP_SENSED, TOP_BINNED, TOP_LEAST = 0.998, 0.95, 0.05  # the laws reach these two quantiles, and this share of u_max
 SLOWEST_PACE = 0.3  # G is looked for on at least the scale that changes the counts by this much over the film
 BLIND_GUESS = 0.1  # bins² an interval: the first D where the frames show none
+CROWDED, LEAST_RISE = 2, 0.1  # bins over which G's first guess takes crowding; a lesser rise over `top` shows no slope
 MOST_FRAMES, FEWEST_FRAMES = 25, 13  # of living cells: closer frames add little on the long times that define D
 STILL_RISING = 1.4  # the apparent D grows by this as the interval doubles, if that is about 1.5 persistence times
 THINNING = 0.7  # the share of the frames that each step keeps
@@ -120,7 +121,7 @@ def _noises(frames: Frames) -> dict[int, Noise]:
 
 
 def _first_guess(frames: Frames, grid: Frames, laws: Splines, memory: bool) -> tuple[Prior, np.ndarray]:
-    """The prior, and constant laws: D from how fast each population's modes forget, and G from the counts."""
+    """The prior, and simple laws: a constant D from how fast each population's modes forget, and G from the counts."""
     if memory:
         diffusivity = np.array([first_look(frames.present.get(k, frames))[0] for k in range(len(frames.parts))])
     else:
@@ -130,6 +131,12 @@ def _first_guess(frames: Frames, grid: Frames, laws: Splines, memory: bool) -> t
     prior = Prior(tuple(np.minimum(diffusivity, grid.fastest_diffusion)), pace, laws.top, laws.layout)
     guess = prior(np.zeros(laws.layout.count))
     guess[laws.layout.of("G")] = rates.mean()
+    if frames.of_cells:  # G falls as the rates do with crowding, by ridge regression; that saves about a round
+        crowding = np.mean(frames.smooth(frames.u, CROWDED * frames.spacing.min()) ** 2, (0, 1)) / frames.mean
+        crowding = (crowding[1:] + crowding[:-1]) / 2
+        slope = np.mean((crowding - crowding.mean()) * rates) / (crowding.var() + (LEAST_RISE * laws.top) ** 2)
+        growth = laws.layout.of("G")
+        guess[growth] += np.resize(min(slope, 0) * (NODES * laws.top - crowding.mean()), growth.sum())
     return prior, guess
 
 
