@@ -49,16 +49,17 @@ results/pc9:
 	git -C $@.partial checkout --quiet FETCH_HEAD -- main/data/split_csvs
 	mv $@.partial $@
 
-bench: install  ## Measure accuracy and speed; DATA=folder adds the public data sets
+bench: install  ## Measure accuracy and speed; DATA=folder adds the public data sets, and BESIDE=src another release
+	$(BIN)/python benchmarks/plate.py
 	$(BIN)/python benchmarks/worlds.py
 	$(BIN)/python benchmarks/worlds.py --tracks --out results/bench/tracked.csv
 	$(BIN)/python benchmarks/accuracy.py
-	$(BIN)/python benchmarks/reading.py
 	$(if $(DATA),$(BIN)/python benchmarks/public_data.py '$(DATA)')
-	$(BIN)/python benchmarks/speed.py $(if $(DATA),--data '$(DATA)')
-	$(BIN)/python benchmarks/plate.py
-	$(BIN)/python benchmarks/design.py
+	$(if $(DATA),$(BIN)/python benchmarks/plate_public.py '$(DATA)')
 	$(BIN)/python benchmarks/populations.py $(if $(DATA),--data '$(DATA)')
+	$(BIN)/python benchmarks/design.py
+	$(BIN)/python benchmarks/reading.py
+	$(BIN)/python benchmarks/speed.py $(if $(DATA),--data '$(DATA)') $(if $(BESIDE),--beside '$(BESIDE)')
 
 lock: install  ## Pin what is now in .venv; lines with a platform marker stay as they are
 	$(BIN)/pip list --format freeze --exclude cellpde --exclude pip \

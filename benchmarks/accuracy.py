@@ -103,7 +103,7 @@ def main():
     parser.add_argument("--part", choices=PARTS, default="held-out")
     parser.add_argument("--noise", choices=NOISES, nargs="+", default=NOISES)
     parser.add_argument("--wells", type=int, default=48, help="for each kind of noise")
-    parser.add_argument("--paper", type=int, default=4, help="how many of them the paper preset gets, at minutes each")
+    parser.add_argument("--paper", type=int, default=0, help="how many of them the paper preset gets, at minutes each")
     parser.add_argument("--out", type=Path, default=Path("results/bench/accuracy.csv"))
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")

@@ -1,6 +1,6 @@
-"""Simulated plates: whether their intervals hold, whether a dose series gives its EC50, and what a full one costs.
+"""Simulated plates: whether their intervals hold, and whether a dose series gives its EC50.
 
-python benchmarks/plate.py [--only coverage doses cost] [--plates 60] [--cache FOLDER] [--keep FOLDER]
+python benchmarks/plate.py [--only coverage doses] [--plates 120] [--cache FOLDER]
 """
 
 import argparse
@@ -10,9 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from plate_wells import VARIATION, plates, wells
-from process import measure
 
-import cellpde
 from cellpde.analysis.contrasts import comparable
 from cellpde.analysis.differences import Arm, compare
 from cellpde.analysis.doses import Series, response
@@ -23,7 +21,6 @@ from cellpde.analysis.verdicts import of_diffusion
 from cellpde.simulation.scenario import Scenario
 from cellpde.symbolic.known import read_off
 
-PLATES = [(24, 0.7), (96, 0.7), (96, 1.0)]  # wells, and what the drug multiplies D by
 DOSES, EC50, INHIBITION = np.array([0.01, 0.03, 0.1, 0.3, 1, 3, 10]), 0.3, 0.8
 
 
@@ -87,48 +84,18 @@ def doses(cache, repeats):
             print(f"A drug on {law}", *(response(series, name, differences).statement for name in "DG"), sep="\n  ")
 
 
-def cost(keep):
-    with tempfile.TemporaryDirectory() as temporary:
-        for seed, (count, motility) in enumerate(PLATES):
-            folder = (keep or Path(temporary)) / f"{count}_wells_{motility}"
-            folder.mkdir(parents=True)
-            measure(
-                folder,
-                "cellpde",
-                "simulate",
-                "--out",
-                "plate.csv",
-                "--wells",
-                count // 2,
-                "--drug",
-                motility,
-                1,
-                f"seed={seed}",
-            )
-            spent = measure(folder, "cellpde", "fit", "plate.csv", "--out", "out")
-            result = cellpde.load(folder / "out")
-            laws = [law for pooled in result.pooled for law in pooled.laws.values()]
-            covered = np.mean([(law.lower <= law.truth) & (law.truth <= law.upper) for law in laws])
-            print(f"{count} wells, D times {motility}: {spent['seconds']:.0f} s, {spent['GB']:.1f} GB")
-            print(f"  The pooled bands cover {covered:.0%} of the truth.")
-            print(*(f"  {difference.statement}" for difference in result.differences), sep="\n", flush=True)
-
-
 def main():
-    parser, parts = argparse.ArgumentParser(description=__doc__), ("coverage", "doses", "cost")
+    parser, parts = argparse.ArgumentParser(description=__doc__), ("coverage", "doses")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument("--plates", type=int, default=60)
-    parser.add_argument("--series", type=int, default=3, help="dose series for each law")
+    parser.add_argument("--plates", type=int, default=120)
+    parser.add_argument("--series", type=int, default=2, help="dose series for each law")
     parser.add_argument("--cache", type=Path, help="a folder in which to keep the wells' likelihoods, and reuse them")
-    parser.add_argument("--keep", type=Path, help="a new folder in which to keep the full plates' results")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         if "coverage" in arguments.only:
             coverage(arguments.plates, arguments.cache or Path(temporary))
         if "doses" in arguments.only:
             doses(arguments.cache or Path(temporary), arguments.series)
-    if "cost" in arguments.only:
-        cost(arguments.keep)
 
 
 if __name__ == "__main__":

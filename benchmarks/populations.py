@@ -85,7 +85,7 @@ def tissue(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=PARTS, default="held-out")
-    parser.add_argument("--experiments", type=int, default=4, help="of six wells, in each world")
+    parser.add_argument("--experiments", type=int, default=3, help="of six wells, in each world")
     parser.add_argument("--only", nargs="*", choices=WORLDS, default=WORLDS, metavar="WORLD")
     parser.add_argument("--workers", type=int)
     parser.add_argument("--data", type=Path, help="a folder with falco2024/fucci.csv")

@@ -26,9 +26,7 @@ EPOCHS = {"rep1_2_rep2_5": 941, "rep1_2_rep2_3": 858, "rep1_3_rep2_1": 987}  # t
 SPLITS, TIMED = 5, 15
 LARGEST = "color_green_dose_0p0_ic_0p0_rep1_3_rep2_1_hours_{time}_plate_1.csv"
 RIVALS = ["--population", "green", "--population", "red,motility=0.3", "--ratios", "1:9,1:3,2:3,3:2,3:1,9:1"]
-FILM = (
-    "--wells 1 --frames 1000 --hours 48 --size 1.7 1.3 --tracks --persistence-hours 1"  # 2000 cells a frame, on average
-)
+FILM = "--wells 1 --hours 48 --size 1.7 1.3 --tracks --persistence-hours 1"  # 2000 cells a frame, on average
 PREPARATION = ("simulate", "clone", "pull", "forget")
 
 
@@ -83,8 +81,12 @@ def cases(data):
     for name, figures in {"one population": [], "two populations": RIVALS}.items():
         simulate = {"simulate": ["cellpde", "simulate", "--out", "cells.csv", *(figures or ["--wells", 6])]}
         yield f"six wells of {name}", simulate | {"fit": interfaces("cells.csv")["fit"]}
-    simulate = {"simulate": ["cellpde", "simulate", "--out", "cells.csv", *FILM.split()]}
-    yield "tracked film", simulate | {"fit": interfaces("cells.csv")["fit"]}
+    for frames in (100, 1000):
+        simulate = {"simulate": ["cellpde", "simulate", "--out", "cells.csv", "--frames", frames, *FILM.split()]}
+        yield f"tracked film of {frames} frames", simulate | {"fit": interfaces("cells.csv")["fit"]}
+    for times in (10, 100):
+        simulate = {"simulate": ["cellpde", "simulate", "--out", "cells.csv", "--wells", 1]}
+        yield f"bins x{times}", simulate | {"fit": interfaces("cells.csv", f"bin_size={100 / times**0.5:.3g}")["fit"]}
     clone = {"clone": ["git", "clone", "--quiet", ROOT, "."], "pull": ["dvc", "pull", "-r", "example", "data.dvc"]}
     yield "example", clone | {"dvc repro": ["dvc", "repro"], "dvc repro again": ["dvc", "repro"]}
     yield "none", {"--help": ["cellpde", "--help"]}
