@@ -28,9 +28,9 @@ def test_the_stencils_residual_is_that_of_nested_autograd(seed, depth, activatio
     spreading = gradient(D * x, points)[:, :1] + gradient(D * y, points)[:, 1:2]
     around = binn((points.unsqueeze(2) + stencil.offsets()).flatten(2)).reshape(2, 5, -1)
     expected = t - factor * (spreading + binn.law("G", U) * U)
-    assert (
-        residual(Laws(binn, torch.zeros(0)), stencil, around[:, None], factor) - expected
-    ).norm() < 0.01 * expected.norm()
+    laws = Laws(binn, levels := torch.linspace(0, 1, 7).double())
+    assert (residual(laws, stencil, around[:, None], factor) - expected).norm() < 0.01 * expected.norm()
+    torch.testing.assert_close(torch.stack([laws.fixed[name] for name in "DG"]), binn.laws(levels))
 
 
 def test_generalised_least_squares():

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from cellpde.analysis.record import rms
 from cellpde.likelihood.frames import Frames
+from cellpde.likelihood.free_run import FreeRun
 from cellpde.likelihood.predictor import Predictor
 from cellpde.likelihood.quadratic import Quadratic
 from cellpde.likelihood.unknowns import DIFFUSION, GROWTH, SINGLE, Layout, Splines
@@ -26,6 +27,13 @@ def test_without_sensing_the_prediction_is_the_forward_solve():
     frames = Frames.from_grid(WELL)
     solved = solve(SINGLE.curves(LAWS, 1800), frames.u[..., 0], frames.domain, np.diff(frames.t))[..., -1]
     assert rms(predicted(frames, LAWS)[:, 0] - solved.ravel()) < 0.005 * rms(solved)
+
+
+def test_a_free_run_misses_the_counts_alike_with_and_without_its_derivatives():
+    run, unknowns = FreeRun(Frames.from_grid(WELL), Splines(SINGLE, 1800), counts_only=True), LAWS.copy()
+    unknowns[SINGLE.lag] = 0.2
+    run.blocks(unknowns)
+    assert run.misfit(unknowns) == pytest.approx(run.misfits[0], rel=1e-3)
 
 
 @pytest.mark.parametrize("index", range(SINGLE.memory.start))

@@ -51,6 +51,13 @@ def test_a_study_goes_on_though_a_setting_that_its_trials_vary_has_another_defau
     assert [sweep(), sweep(**{"trainer.patience": 7}), sweep(seed=1)] == [0, 0, 2]
 
 
+def test_a_study_keeps_the_settings_that_it_was_begun_with_where_none_is_given(one_well, quick):
+    given = [f"{k}={v}" for k, v in quick.items()] + ["study.space={seed: [1, 2]}", "tracking.enabled=false"]
+    for trials, earlier_default in ((1, ["trainer.steps_per_epoch=20"]), (2, [])):
+        assert main(["sweep", one_well, "--out", "study", "--trials", str(trials), *given, *earlier_default]) == 0
+    assert Settings.build(read_settings(Path("study/best.yaml"))).trainer.steps_per_epoch == 20
+
+
 def test_a_study_killed_outright_goes_on_to_its_total(one_well, quick, start, until, store, capsys):
     coarse_bins_last = "{bin_size: [60, 350], model.growth_width: [4, 5, 6, 7, 8]}"
     given = quick | {"study.sampler": "grid", "study.space": coarse_bins_last}

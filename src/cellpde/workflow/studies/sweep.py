@@ -79,7 +79,7 @@ def sweep(data: str, settings: Settings, out: Path, total: int) -> str:
             trial.set_user_attr("elapsed", time.time() - began)  # Optuna's duration would span an interruption
             return study.tell(trial, trial.user_attrs.get(objective) if state == TrialState.COMPLETE else None, state)
 
-        with tracking(settings, f"study of {Path(data).name}", digests, out, study.user_attrs["id"]) as tracker:
+        with tracking(space.settings, f"study of {Path(data).name}", digests, out, study.user_attrs["id"]) as tracker:
             with open_pool(settings.compute, count + SEEDS) as pool:
                 runner = Trials(data, wells, space, pool)
                 for _, trial in pool.each(job, range(count)):
@@ -130,6 +130,8 @@ def _open(space: Space, out: Path, data_hash: str) -> tuple[optuna.Study, Space,
         study.set_user_attr("compared from", sum(trial.state.is_finished() for trial in study.trials))
         study.set_user_attr("first identity", stored)
         study.set_user_attr("identity", stored | {"format": FORMAT, "settings": space.settings.of_method()})
+    if begun := study.user_attrs.get("identity", {}).get("settings"):  # a later release may have other defaults
+        space = Space(Settings.build(begun, space.settings.model_dump(exclude_unset=True)))
     if "first identity" in study.user_attrs and options.space == config.Study().space:
         space = Space(space.settings.changed({"study.space": stored["space"]}))
     study.sampler = Unrepeated(space)
