@@ -141,3 +141,10 @@ def test_a_profile_of_densities_keeps_its_seeding_unless_cells_are_located(resul
     )
     assert table["observed"][0] == "densities" and (table["D_error"] > 0).all()
     assert table.groupby("observed")["seeding"].nunique().to_dict() == {"densities": 1, "positions": 2, "tracks": 2}
+
+
+def test_the_splines_reach_as_far_as_a_fits_do():
+    """The fit's is a quantile in the tail, which only a large field holds steady."""
+    scenario = Scenario("constant", seeding="even", density=1700, frames=4, hours=12, size=(3, 3))
+    expected = course(*scenario.laws(U), "even", 1700, 0.5).top
+    assert expected == pytest.approx(linearise(scenario.simulate(), Evidence()).top, rel=0.06)

@@ -13,10 +13,10 @@ from scipy.special import nctdtr, softmax, stdtrit
 
 from cellpde.analysis.nesting import SMOOTH, VAGUE
 from cellpde.design.information import Course, Information
-from cellpde.likelihood.gauss_newton import EDGE, EDGE_ERRORS
-from cellpde.likelihood.priors import D_SPREAD, DIFFUSION_SHAPES, G_SPREAD, GROWTH_SHAPES, shape_root
+from cellpde.likelihood.gauss_newton import _model_error
+from cellpde.likelihood.priors import D_SPREAD, DIFFUSION_SHAPES, G_SPREAD, GROWTH_SHAPES, Prior, shape_root
 from cellpde.likelihood.quadratic import Quadratic
-from cellpde.likelihood.unknowns import NODES, PROJECTION, SAMPLES, SIZE, splines
+from cellpde.likelihood.unknowns import PROJECTION, SAMPLES, SINGLE, SIZE, splines
 from cellpde.physics.laws import Curves
 
 TRIALS = 60  # data sets for each course; every design gets the same random numbers, so they compare closely
@@ -37,12 +37,8 @@ class Expectation:
     @classmethod
     def of(cls, course: Course, seen: Information, shares: np.ndarray) -> Self:
         """`shares` are the model's errors in D and in G."""
-        D, edge = coefficients(course)[:SIZE], np.exp(-NODES / EDGE)
-        sizes = shares[0] * (D + D.mean()) / 2, np.full(SIZE, shares[1] * course.pace)
-        blocks = (
-            (SMOOTH + own**2 * np.outer(edge, edge)) * np.outer(size, size) for own, size in zip(EDGE_ERRORS, sizes)
-        )
-        error = block_diag(*blocks)
+        unknowns = np.pad(coefficients(course), (0, SINGLE.count - 2 * SIZE))
+        error = _model_error(unknowns, Prior((), course.pace), shares[None], True)[SINGLE.laws, SINGLE.laws]
         return cls(course, _blurred(seen.frames, error) + seen.tracked, error, shares[0])
 
     def errors(

@@ -12,13 +12,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.fft import dctn, idctn
-from scipy.special import exprel, softmax
+from scipy.optimize import brentq
+from scipy.special import exprel, ndtr, softmax
 
 from cellpde.analysis.record import rms
 from cellpde.design.field import Field
 from cellpde.likelihood.filter import TRACK_ERROR
 from cellpde.likelihood.frames import FEWEST_BIRTHS
-from cellpde.likelihood.linearise import MOST_FRAMES, RESOLUTION, SENSING, SLOWEST_PACE
+from cellpde.likelihood.linearise import MOST_FRAMES, RESOLUTION, SENSING, SLOWEST_PACE, TOP_LEAST, TOP_SENSED
 from cellpde.likelihood.predictor import NUDGE
 from cellpde.likelihood.priors import SENSING_SPREAD
 from cellpde.likelihood.rim import RIM, WIDEST_RIM
@@ -31,10 +32,7 @@ LINEAR = 0.5  # of the density: a nudged solve that strays further, as in empty 
 LONGER_STEPS = 3  # than a fit's: the field is smooth, and an error of a few percent in Λ does not matter
 LEVELS, SHELLS = 40, 16  # of density and of wavenumber, over which the scatter is summed
 ERASED = 4.0  # a wave that fades by so many factors of e in an interval says nothing
-MEMORY_SPREAD = (
-    0.3  # of the share that memory holds back: that of cells which keep their heading for a third of an interval
-)
-TOP = 2.0  # standard deviations of the sensed density, by which the splines reach beyond the smooth one
+MEMORY_SPREAD = 0.3  # of the share that memory holds back: as if cells kept their heading for a third of an interval
 FLOOR = 0.15  # the noise where there are no cells, over that at the mean density
 
 
@@ -62,7 +60,7 @@ class Course:
 
     field: Field
     laws: Curves
-    top: float  # the splines' highest density
+    top: float  # the splines' highest density: as in a fit, a quantile of what is sensed, which scales the priors
     pace: float  # the size of G
     spacing: float  # between cells, as a typical cell finds it
 
@@ -72,7 +70,13 @@ class Course:
         cells = u * field.areas[..., None]
         spacing = float(np.average(u, weights=cells) ** -0.5)
         pace = max(4 * rms(np.diff(np.log(cells.sum((0, 1))))), SLOWEST_PACE) / days
-        return cls(field, laws, float(u.max() + TOP * _spread(u.max(), SENSING * spacing)), pace, spacing)
+        spread = _spread(u, SENSING * spacing)
+
+        def excess(top: float) -> float:
+            return np.average(ndtr((top - u) / spread).mean(-1), weights=field.areas) - TOP_SENSED
+
+        top = brentq(excess, 0, np.max(u + 4 * spread))
+        return cls(field, laws, max(top, TOP_LEAST * u.max()), pace, spacing)
 
     def information(self, t: np.ndarray, noise: Noise | None = None, tracked: bool = False) -> Information:
         """Of frames at `t`, in days: of densities with `noise`, or else of living cells."""
@@ -82,9 +86,9 @@ class Course:
         nudges = np.array([[*basis, *none], [*none, *basis]])  # (law, coefficient, level)
         if noise:
             return Information(self._of_densities(laws, nudges, kept, noise) * len(t) / len(kept))
-        # Each row is the distribution of what a cell senses over an interval, where the smooth density is at a level.
-        roamed = np.sqrt((SENSING * self.spacing) ** 2 + walking_coefficient(u, laws.D) * np.diff(kept).mean())
-        sensed = softmax(-(((u - u[:, None]) / np.hypot(_spread(u, roamed), u[1] / 2)[:, None]) ** 2) / 2, 1)
+        # Each row is the distribution of what a cell senses, where the smooth density is at a level.
+        spread = np.hypot(_spread(u, SENSING * self.spacing), u[1] / 2)
+        sensed = softmax(-(((u - u[:, None]) / spread[:, None]) ** 2) / 2, 1)
         smooth, areas = self._of_living(laws, nudges @ sensed.T, kept, np.abs(laws.G) @ sensed.T)
         total, cells = smooth + self._of_scatter(laws, nudges, kept, areas @ sensed, tracked), areas.sum(0) * u @ sensed
         # The fit leaves out the rim of the field: the bins from which cells cross its edge in an interval.
@@ -92,10 +96,8 @@ class Course:
         inside = np.prod(
             np.maximum(1 - 2 * (width + RIM * stride) / np.array(self.field.size), (1 - WIDEST_RIM) ** 0.5)
         )
-        slopes = (
-            walking_coefficient(u, nudges[0]) @ cells / (walking_coefficient(u, laws.D) @ cells) / TRACK_ERROR
-        )  # of log(the mean d)
-        return Information(inside * total, tracked * np.outer(slopes, slopes))
+        slopes = walking_coefficient(u, nudges[0]) @ cells / (walking_coefficient(u, laws.D) @ cells)  # of log(mean d)
+        return Information(inside * total, tracked * np.outer(slopes, slopes) / TRACK_ERROR**2)
 
     def _frames(self, laws: Curves, nudges: np.ndarray, t: np.ndarray, radius: float) -> Iterator[np.ndarray]:
         """`[x, y, 1 + coefficients]`: the density in each later frame, and its derivatives.
@@ -197,7 +199,7 @@ def _sensing(domain: Domain, radius: float) -> Domain:
     return replace(domain, radii=np.array([radius]))
 
 
-def _spread(u: np.ndarray, radius: np.ndarray | float) -> np.ndarray:
+def _spread(u: np.ndarray, radius: float) -> np.ndarray:
     """The standard deviation of the density that a cell senses among cells strewn at random."""
     return np.sqrt(u / (4 * np.pi * radius**2))
 
