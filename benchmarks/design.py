@@ -31,14 +31,18 @@ PILOTS = {  # each with its wells; the first is the even one
         (Scenario("porous", "logistic", **EVEN, seed=1000), 1),
         (Scenario("constant", "gompertz", "scratch", frames=7, hours=24, seed=2000), 3),
         (Scenario("exponential", "logistic", "patches", persistence_hours=1, seed=3000), 2),
-    ],
-    "held-out": [
         (Scenario("saturating", "richards", **EVEN, seed=51_000), 1),
         (Scenario("falling", "allee", "disc", frames=9, hours=32, seed=52_000), 3),
         (Scenario("saturating", "allee", "scratch", "missed", persistence_hours=0.7, window=0.2, seed=53_000), 2),
     ],
+    "held-out": [
+        (Scenario("exponential", "richards", **EVEN, seed=61_000), 1),
+        (Scenario("porous", "gompertz", "patches", frames=9, hours=32, seed=62_000), 3),
+        (Scenario("constant", "allee", "disc", "missed", persistence_hours=0.5, window=0.3, seed=63_000), 2),
+    ],
 }
 DRAWN, MOST_WELLS = 4, 3  # designs from each other pilot, and their wells, which keeps the run short
+RESAMPLES = 1000  # of the repeats, which give the doubt: the standard error of the log of a real error
 SETTINGS = {"symbolic.searches": 1, "symbolic.iterations": 2, "compute.workers": 1}  # closed forms are not judged
 
 
@@ -49,8 +53,9 @@ def fitted(pool, scenario, wells, settings):
 
 
 def scenario_of(design, pilot):
-    """A design that is seeded as before has the pilot's own pattern and density."""
-    seeding = {} if design.seeding == AS_DONE else {"seeding": design.seeding, "density": design.density}
+    """A design that is seeded as before has the pilot's own pattern and density. Others give that of detected cells."""
+    density = design.density / pilot.detected
+    seeding = {} if design.seeding == AS_DONE else {"seeding": design.seeding, "density": density}
     return replace(pilot, **seeding, frames=design.frames, hours=design.hours, tracks=design.observed == TRACKS)
 
 
@@ -72,12 +77,14 @@ def measure(pool, part, repeats, settings):
         for number, design in enumerate(chosen, 1):
             scenario, seeds = scenario_of(design, pilot), 1000 * pilot.seed + 1000 * number + 10 * np.arange(repeats)
             fits = (fitted(pool, replace(scenario, seed=int(seed)), design.wells, settings) for seed in seeds)
-            real = np.median([errors(own, scenario, result.pooled[0].u) for own in fits], 0)
+            each = np.array([errors(own, scenario, result.pooled[0].u) for own in fits])
+            resampled = np.median(np.random.default_rng(0).choice(each, (RESAMPLES, repeats)), 1)
             row = {"pilot": f"{pilot.diffusion}, {pilot.growth}", "seconds": seconds}
             row |= design[["current", "seeding", "density", "hours", "frames", "observed", "wells"]].to_dict()
-            for law, found in zip("DG", real):
+            for law, found, doubt in zip("DG", np.median(each, 0), np.log(resampled).std(0)):
                 expected = design[f"{law}_error"]
                 row |= {f"{law} expected": expected, f"{law} real": found, f"{law} ratio": found / expected}
+                row[f"{law} doubt"] = doubt
             print(pd.DataFrame([row]).to_string(float_format="%.3g", index=False, header=False), flush=True)
             yield row
 
