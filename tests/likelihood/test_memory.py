@@ -40,6 +40,14 @@ def test_the_covariance_is_the_scattering_function_of_walkers(tau, variety):
     np.testing.assert_allclose(covariance[:, 0, -1] / covariance[:, 0, 0], left, atol=0.025)
 
 
+def test_no_wave_grows_where_cells_only_spread_however_fast():
+    frames = Frames.from_cells(Scenario(frames=20, hours=76).simulate(), 0.03)
+    spreading = 0.02 * np.diff(frames.t)[:, None, None] * frames.k2.ravel()
+    shells = Shells(frames, Ripples.of(spreading, 0 * spreading, spreading, 1 + 0 * spreading))
+    covariance = shells.covariance(Noise(lasting=1, persistence=0.2, steadiness=0.5))
+    assert (np.abs(covariance[:, 0, 1:]) < covariance[:, :1, 0]).all()
+
+
 @pytest.mark.parametrize(
     "traits",
     [

@@ -13,7 +13,7 @@ from scipy.special import nctdtr, softmax, stdtrit
 
 from cellpde.analysis.nesting import SMOOTH, VAGUE
 from cellpde.design.information import Course, Information
-from cellpde.likelihood.gauss_newton import _model_error
+from cellpde.likelihood.gauss_newton import model_error
 from cellpde.likelihood.priors import D_SPREAD, DIFFUSION_SHAPES, G_SPREAD, GROWTH_SHAPES, Prior, shape_root
 from cellpde.likelihood.quadratic import Quadratic
 from cellpde.likelihood.unknowns import PROJECTION, SAMPLES, SINGLE, SIZE, splines
@@ -38,7 +38,7 @@ class Expectation:
     def of(cls, course: Course, seen: Information, shares: np.ndarray) -> Self:
         """`shares` are the model's errors in D and in G."""
         unknowns = np.pad(coefficients(course), (0, SINGLE.count - 2 * SIZE))
-        error = _model_error(unknowns, Prior((), course.pace), shares[None], True)[SINGLE.laws, SINGLE.laws]
+        error = model_error(unknowns, Prior((), course.pace), shares[None], True)[SINGLE.laws, SINGLE.laws]
         return cls(course, _blurred(seen.frames, error) + seen.tracked, error, shares[0])
 
     def errors(

@@ -78,5 +78,6 @@ def variation_of(result: Findings) -> np.ndarray | None:
     groups = [Learned.of(result, own.name).wells for own in result.pooled]
     if max(map(len, groups)) == 1:
         return None
-    spreads = nested([[site_of(well) for well in group] for group in groups])[0].spreads[MIDDLE]
+    conditions = nested([[site_of(well) for well in group] for group in groups])
+    spreads = np.median([own.spreads[MIDDLE] for own in conditions], 0)
     return np.linalg.norm(np.linalg.norm(spreads, axis=0).reshape(2, 2) * [1, RESHAPING], axis=1)

@@ -98,7 +98,7 @@ def converge(model: NoiseModel, unknowns: np.ndarray, prior: Prior, try_lag: boo
             move /= 2
             continue
         unknowns = raw.around
-        error = _model_error(unknowns, prior, model.error, shows_diffusion)
+        error = model_error(unknowns, prior, model.error, shows_diffusion)
         if weigh_lag := try_lag and done >= model.least_rounds - 1:
             prior = Linearised(raw.scaled(), error, prior).likeliest_lag().prior
         found = Linearised(raw.calibrated(prior), error, prior)
@@ -122,7 +122,7 @@ def converge(model: NoiseModel, unknowns: np.ndarray, prior: Prior, try_lag: boo
     return replace(found, settled=remaining < FAR * len(layout.parts))
 
 
-def _model_error(unknowns: np.ndarray, prior: Prior, errors: np.ndarray, shows_diffusion: bool) -> np.ndarray:
+def model_error(unknowns: np.ndarray, prior: Prior, errors: np.ndarray, shows_diffusion: bool) -> np.ndarray:
     """The covariance of a model's own error: smooth in density, and larger at the cells' edge. C's is in G's."""
     covariance, layout = np.zeros((len(unknowns), len(unknowns))), prior.layout
     near = np.exp(-((NODES[:, None] - NODES) ** 2) / (2 * BEND_LENGTH**2))

@@ -59,7 +59,10 @@ class Shells:
         self.pairs = np.triu_indices(len(frames.t), 1)
         self.members = np.eye(self.index.max() + 1)[self.index]
         average = self.members / self.members.sum(0)
-        self.frames, self.k2, self.ripples = frames, k2 @ average, Ripples(*(part @ average for part in ripples))
+        self.frames, self.k2 = frames, k2 @ average
+        # What is left of a wave is averaged, and not its decay: else the two would differ, and that passes for growth.
+        spreading = -np.log(np.exp(-ripples.spreading) @ average)
+        self.ripples = Ripples(*(part @ average for part in ripples))._replace(spreading=spreading)
 
     def narrowed(self, noise: Noise, narrowing: float) -> np.ndarray:
         """The factor on D by interval and shell: packed cells hold each other in place, so short waves fade slowly."""
