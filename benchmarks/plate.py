@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from plate_wells import VARIATION, plates, wells
+from plate_wells import VARIATION, each, plates
 
 from cellpde.analysis.contrasts import comparable
 from cellpde.analysis.differences import Arm, compare
@@ -78,8 +78,8 @@ def doses(cache, repeats):
             for dose in (0, *DOSES):
                 left = 1 - INHIBITION * dose / (dose + EC50)
                 scenario = Scenario().treated(*((left, 1) if law == "D" else (1, left)))
-                groups.append([row[0] for row in wells(scenario, f"{law} {repeat} {dose:g}", cache, VARIATION)])
-            control, *arms = (Arm(str(k), condition) for k, condition in enumerate(comparable(groups)))
+                groups.append((scenario, f"{law} {repeat} {dose:g}", cache, VARIATION))
+            control, *arms = (Arm(str(k), condition) for k, condition in enumerate(comparable(each(groups))))
             series, differences = Series("drug", "uM", DOSES, arms, control), compare([(arm, control) for arm in arms])
             print(f"A drug on {law}", *(response(series, name, differences).statement for name in "DG"), sep="\n  ")
 
