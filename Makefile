@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 TRIALS ?= 30
 BIN := .venv/bin
 PC9_REPOSITORY := https://github.com/williamlavery/pinn-reaction-diffusion-2dt
@@ -13,9 +13,13 @@ help:  ## List the targets
 
 install: .venv/installed  ## Build the environment in .venv
 
-.venv/installed: pyproject.toml requirements.lock
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock --editable '.[dev]'
+.venv/pyvenv.cfg: .python-version
+	$(PYTHON) -m venv --clear .venv
+
+# pip would compile on one core, and the libraries' own tests too.
+.venv/installed: .venv/pyvenv.cfg pyproject.toml requirements.lock
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --constraint requirements.lock --editable '.[dev]'
+	-$(BIN)/python -W ignore -m compileall -qq -j 0 -x /tests/ .venv/lib src
 	touch $@
 
 # Only where there is no data/ at all: a pull into one that exists could delete files.

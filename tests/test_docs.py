@@ -26,7 +26,7 @@ def project(one_well, fitted, quick, monkeypatch):
     shutil.copy(one_well, "cells.csv")
     shutil.copytree(fitted / "mlruns", "mlruns")
     connect(Tracking())
-    monkeypatch.setattr(Settings, "build", partial(Settings.build, quick))
+    monkeypatch.setattr(Settings, "build", staticmethod(partial(Settings.build, quick)))
     yield
     mlflow.set_tracking_uri(None)
 

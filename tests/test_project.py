@@ -37,12 +37,12 @@ def clone(monkeypatch):
     shutil.copytree(ROOT, "clone", ignore=lambda folder, names: ignored(Path(folder), names))
     monkeypatch.chdir("clone")
     shell("git init -q && git add -A && git add -f .dvc/example && git commit -qm start")
-    shell(f"mkdir .venv && ln -s '{BIN}' .venv/bin && touch .venv/installed")
+    shell(f"mkdir .venv && ln -s '{BIN}' .venv/bin && touch .venv/pyvenv.cfg .venv/installed")
 
 
 def ignored(folder, names):
     kept = {ROOT: {"src", "conf", ".dvc", ".gitignore", ".dvcignore", "Makefile", "data.dvc", "dvc.yaml"}}
-    kept[ROOT] |= {"pyproject.toml", "requirements.lock", "README.md", "LICENSE"}
+    kept[ROOT] |= {".python-version", "pyproject.toml", "requirements.lock", "README.md", "LICENSE"}
     kept[ROOT / ".dvc"] = {"config", "example", ".gitignore"}
     return [name for name in names if name not in kept.get(folder, names) or name == "__pycache__"]
 

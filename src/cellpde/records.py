@@ -3,14 +3,13 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, TypeAdapter
 
 from cellpde.errors import CellpdeError
 
-Value = TypeVar("Value")
 # NaN is null on disk.
 Array = Annotated[np.ndarray, PlainValidator(lambda v: np.asarray(v, float)), PlainSerializer(lambda a: a.tolist())]
 POWERS = np.array([float(10**power) for power in range(309)])
@@ -50,7 +49,7 @@ class Failure(Record):
     reason: str
 
 
-def succeeded(outcomes: Sequence[Value | Failure]) -> list[Value]:
+def succeeded[Value](outcomes: Sequence[Value | Failure]) -> list[Value]:
     """Those that did not fail. If all did, an error gives each reason once."""
     if values := [own for own in outcomes if not isinstance(own, Failure)]:
         return values

@@ -29,7 +29,7 @@ def add_commands(commands: Any) -> None:
         )
 
 
-def design(arguments: Namespace, settings: "Settings") -> None:
+def design(arguments: Namespace, settings: Settings) -> None:
     """compare the experiments that could follow a result, by their expected errors"""
     from cellpde.design.designs import TABLE
     from cellpde.output import staged

@@ -20,7 +20,7 @@ def add_commands(commands: Any) -> None:
     own.set_defaults(base={"preset": "paper"})
 
 
-def fit(arguments: Namespace, settings: "Settings") -> None:
+def fit(arguments: Namespace, settings: Settings) -> None:
     """learn D and G, and write a report"""
     warm_up(settings)
     with timed("start-up"):
@@ -30,7 +30,7 @@ def fit(arguments: Namespace, settings: "Settings") -> None:
     print(f"\nReport: {arguments.out / 'report.html'}")
 
 
-def sweep(arguments: Namespace, settings: "Settings") -> None:
+def sweep(arguments: Namespace, settings: Settings) -> None:
     """search for better settings with Optuna"""
     warm_up(settings)
     from cellpde.workflow.studies.sweep import sweep
@@ -38,7 +38,7 @@ def sweep(arguments: Namespace, settings: "Settings") -> None:
     print(sweep(arguments.data, settings, arguments.out, arguments.trials))
 
 
-def patience(arguments: Namespace, settings: "Settings") -> None:
+def patience(arguments: Namespace, settings: Settings) -> None:
     """the paper's study of early stopping"""
     warm_up(settings)
     from cellpde.workflow.studies.patience import study_patience

@@ -21,7 +21,7 @@ def add_commands(commands: Any) -> None:
     add_overwrite(own)
 
 
-def inspect(arguments: Namespace, settings: "Settings") -> None:
+def inspect(arguments: Namespace, settings: Settings) -> None:
     """show what is understood of the data; trains nothing"""
     from cellpde.io.inspection import describe, summary
     from cellpde.io.read import read_wells

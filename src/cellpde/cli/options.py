@@ -56,7 +56,7 @@ def check_new(path: Path | None, overwrite: bool) -> None:
         raise CellpdeError(f"{path}: exists; add --overwrite to replace it, or choose another name")
 
 
-def settings_from(arguments: Namespace, words: list[str]) -> "Settings":
+def settings_from(arguments: Namespace, words: list[str]) -> Settings:
     from cellpde.config import Settings, parse_overrides, read_settings
 
     if unknown := [word for word in words if word.startswith("-")]:

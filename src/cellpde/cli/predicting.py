@@ -28,7 +28,7 @@ def add_commands(commands: Any) -> None:
     add_data_options(own)
 
 
-def predict(arguments: Namespace, settings: "Settings") -> None:
+def predict(arguments: Namespace, settings: Settings) -> None:
     """solve a saved result forward, with a band on the counts"""
     import pandas as pd
 
@@ -59,7 +59,7 @@ def predict(arguments: Namespace, settings: "Settings") -> None:
         write_csv(pd.concat(tables, names=["name"]).reset_index(0), arguments.out)
 
 
-def _shown(counts: "pd.DataFrame") -> str:
+def _shown(counts: pd.DataFrame) -> str:
     """By the hour, with the populations side by side."""
     table = counts.set_index((24 * counts["t"]).round(2).rename("hours")).drop(columns="t")
     if "population" in table:

@@ -21,14 +21,14 @@ def add_commands(commands: Any) -> None:
     command(commands, stage).add_argument("stage", choices=("bin", "train", "symbolic", "evaluate", "report"))
 
 
-def ui(arguments: Namespace, chosen: "Settings") -> None:
+def ui(arguments: Namespace, chosen: Settings) -> None:
     """serve the MLflow UI on this machine"""
     from cellpde.tracking.ui import serve
 
     serve(chosen.tracking, arguments.port)
 
 
-def track(arguments: Namespace, chosen: "Settings") -> None:
+def track(arguments: Namespace, chosen: Settings) -> None:
     """record a saved result in MLflow"""
     from cellpde.result import Result
     from cellpde.workflow.pipeline import publish
@@ -39,13 +39,13 @@ def track(arguments: Namespace, chosen: "Settings") -> None:
             raise CellpdeError(f"{arguments.result}: was not recorded")
 
 
-def settings(_: Namespace, chosen: "Settings") -> None:
+def settings(_: Namespace, chosen: Settings) -> None:
     """list every setting and its value"""
     for key, value in chosen.flat().items():
         print(f"{key}={value if isinstance(value, str) else json.dumps(value)}")
 
 
-def stage(arguments: Namespace, defaults: "Settings") -> None:
+def stage(arguments: Namespace, defaults: Settings) -> None:
     """run one stage of the DVC pipeline"""
     if arguments.stage != "bin":
         warm_up(defaults, training=arguments.stage == "train")

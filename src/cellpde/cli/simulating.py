@@ -40,7 +40,7 @@ def add_commands(commands: Any) -> None:
         figures.add_argument(f"--{figure.name.replace('_', '-')}", **_option(figure))
 
 
-def simulate(arguments: Namespace, settings: "Settings") -> None:
+def simulate(arguments: Namespace, settings: Settings) -> None:
     """write simulated wells with known laws"""
     from cellpde.io.simulated_files import truth_path, write_simulated
     from cellpde.simulation.scenario import Scenario
@@ -77,7 +77,7 @@ def simulate(arguments: Namespace, settings: "Settings") -> None:
         print(f"A table states no field; read it with --field {width:g}x{height:g} for the oversized one")
 
 
-def _series(scenario: "Scenario", names: list[str], ratios: str | None) -> dict[str, "Scenario"]:
+def _series(scenario: Scenario, names: list[str], ratios: str | None) -> dict[str, Scenario]:
     """The scenario at each ratio, whose shares are in the order of `names`; by what it adds to a well's name."""
     if ratios is None:
         return {"": scenario}
@@ -102,7 +102,7 @@ def _parsed(kind: Any, text: str) -> Any:
     try:
         pairs = (word if len(word) == 2 else (list(types)[place], word[0]) for place, word in enumerate(words))
         return kind(**{name: types[name](value) for name, value in pairs})
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         raise CellpdeError(f"cannot read --{kind.__name__.lower()} {text}; write {_form(kind)}") from None
 
 

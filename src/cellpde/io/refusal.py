@@ -39,7 +39,7 @@ def opening(kind: str) -> Iterator[None]:
     """Refuse a file that its library cannot open; these raise errors of many types for damaged files."""
     try:
         yield
-    except (Refusal, CellpdeError, MemoryError):
+    except Refusal, CellpdeError, MemoryError:
         raise
     except Exception as error:
         raise Refusal(f"cannot be read as {kind} ({str(error)[:200]}); export it again") from None

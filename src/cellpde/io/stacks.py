@@ -48,7 +48,7 @@ def tiff_stacks(path: Path) -> Iterator[Stack]:
             raise Refusal("this file is cut short or damaged; copy or save it again")
         films = [[series] for series in file.series]
         if all(series.axes == "YX" for series in file.series):  # written a page at a time
-            films = [file.series]
+            films = [list(file.series)]
         for index, film in enumerate(films):
             axes = dict(zip(film[0].axes, film[0].shape))
             if not film[0].axes.endswith("YX"):
@@ -64,7 +64,7 @@ def tiff_stacks(path: Path) -> Iterator[Stack]:
             yield Stack(planes, count, AXES.get(next(iter(axes), "T"), "frames"), *_calibration(file, index))
 
 
-def _planes(file: "TiffFile", series: "TiffPageSeries") -> Iterator[np.ndarray]:
+def _planes(file: TiffFile, series: TiffPageSeries) -> Iterator[np.ndarray]:
     shape, kind = series.shape[-2:], series.dtype.newbyteorder(file.byteorder)  # type: ignore[arg-type]
     if (start := series.dataoffset) is not None:  # ImageJ's large files have one page, and the other planes follow it
         for offset in range(start, start + series.nbytes, math.prod(shape) * kind.itemsize):
@@ -77,7 +77,7 @@ def _planes(file: "TiffFile", series: "TiffPageSeries") -> Iterator[np.ndarray]:
         yield from page.asarray().reshape(-1, *shape)
 
 
-def _calibration(file: "TiffFile", index: int) -> tuple[tuple[float, float] | None, float | None, str | None]:
+def _calibration(file: TiffFile, index: int) -> tuple[tuple[float, float] | None, float | None, str | None]:
     """The pixel's size in µm, the interval and its unit. A resolution in inches or cm is for print, and not this."""
     from tifffile import xml2dict
 

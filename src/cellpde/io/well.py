@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from operator import getitem
 from typing import Self
 
 import numpy as np
@@ -135,7 +134,7 @@ class Well:
 
     def with_cells(self, kept: Sequence[np.ndarray]) -> Self:
         """With these of each frame's cells, and with `u` as it was until it is `rebinned`."""
-        return self._selected(lambda each: map(getitem, each, kept))
+        return self._selected(lambda each: (cells[own] for cells, own in zip(each, kept)))
 
     def _selected(self, select: Callable[[Sequence[np.ndarray]], Iterable[np.ndarray]]) -> Self:
         """With the same selection of its cells, kinds and tracks, and only the parents of those tracks."""
@@ -187,7 +186,7 @@ def bin_cells(cells: tuple[np.ndarray, ...], size: tuple[float, float], shape: t
 
 def whole_bins(size: ArrayLike, largest: ArrayLike = BIN) -> np.ndarray:
     """How few equal bins fill each side, if none may exceed `largest` but for rounding."""
-    return np.ceil(np.divide(size, largest) * (1 - 1e-9))
+    return np.ceil(np.asarray(size) / np.asarray(largest) * (1 - 1e-9))
 
 
 def _without_slivers(amount: np.ndarray, share: np.ndarray) -> np.ndarray:

@@ -108,8 +108,8 @@ class Shells:
         markov, (ridge, narrowing) = replace(noise, persistence=0.0, variety=0.0), unknowns[own]
 
         def weights(own: Noise, pace: float = 1.0, further: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
-            paces = pace * self.narrowed(noise, narrowing + further), pace
-            factors = np.array([root_of(self.covariance(*pair)) for pair in zip((own, markov), paces)])
+            remembering = self.covariance(own, pace * self.narrowed(noise, narrowing + further))
+            factors = np.array([root_of(remembering), root_of(self.covariance(markov, pace))])
             spreads = np.diagonal(factors, axis1=2, axis2=3)
             extra = np.subtract(*(factors / spreads[:, :, None])).transpose(1, 2, 0)
             extra[1:] -= self.ripples.faster(pace).transition[:, None] * extra[:-1]

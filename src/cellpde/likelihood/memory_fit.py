@@ -109,7 +109,7 @@ class Scatter:
         information = weighted @ M.reshape(len(x), -1).T - (traces / freedom / 2) @ traces.T  # less the scales' part
         return deviance, weighted @ (white / scales[:, None, None] - later).ravel(), information
 
-    def peak(self, x: np.ndarray, free: np.ndarray, mean: np.ndarray, spread: np.ndarray) -> "Peak":
+    def peak(self, x: np.ndarray, free: np.ndarray, mean: np.ndarray, spread: np.ndarray) -> Peak:
         """Fisher scoring under a normal prior, with figures held at a bound that they press on."""
         for _ in range(MOST_STEPS):
             free = np.where(np.arange(len(x)) == STEADINESS, x[HELD] > RUNNING, free)

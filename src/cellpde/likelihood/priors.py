@@ -113,7 +113,7 @@ class Prior:
         matrix = (x[1:] - x[0]).T / 1e-6
         return x[0] - matrix @ z, matrix
 
-    def fit(self, likelihood: Quadratic) -> "Peak":
+    def fit(self, likelihood: Quadratic) -> Peak:
         """Laplace's approximation: minimise χ²(x(z)) + |z|² by damped Gauss-Newton steps."""
         z, identity = np.zeros(self.layout.count), np.eye(self.layout.count)
         cost = likelihood(self(z))
@@ -132,7 +132,7 @@ class Prior:
         covariance = matrix @ np.linalg.solve(precision, matrix.T)
         return Peak(self, z, precision, covariance, cost + np.linalg.slogdet(precision)[1])
 
-    def every_shape(self, likelihood: Quadratic) -> "Shapes":
+    def every_shape(self, likelihood: Quadratic) -> Shapes:
         """Populations in one well share the shapes of D, G and C. Each rate of switching has its own."""
         roles, priors = self.layout.system.roles, (self.shaped(D=d, G=g) for d in SHAPES["D"] for g in SHAPES["G"])
         peaks = sorted((prior.fit(likelihood) for prior in dict.fromkeys(priors)), key=lambda peak: peak.cost)

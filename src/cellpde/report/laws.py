@@ -39,7 +39,7 @@ def _of_conditions(result: Findings) -> Figure:
             _behind(dict(zip(kinds, panels)), wells, [colour], EACH_WELL | ({"alpha": 1} if groups.by_well else {}))
         if wells:
             counts = sum(np.histogram(well.maps.data[~np.isnan(well.maps.data)].clip(0), edges)[0] for well in wells)
-            histogram.stairs(counts / max(np.sum(counts), 1), edges, color=colour)
+            histogram.stairs(counts / np.sum(counts).clip(1), edges, color=colour)
     drawn = [(pooled, 0, colour) for pooled, colour in zip(result.pooled, [INK] if groups.by_well else groups.colours)]
     for axes, kind in zip(panels, kinds):
         draw_laws(axes, kind, drawn, min(0.15, 1 / len(drawn)))

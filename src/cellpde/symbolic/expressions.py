@@ -50,7 +50,7 @@ def parse(text: str) -> sp.Expr:
 
     try:
         return _bounded(build(ast.parse(text.strip(), mode="eval").body))
-    except (SyntaxError, RecursionError, OverflowError, ValueError):
+    except SyntaxError, RecursionError, OverflowError, ValueError:
         raise CellpdeError(f"{text[:80]!r} is not a closed form") from None
 
 

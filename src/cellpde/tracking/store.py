@@ -19,7 +19,7 @@ def named_uri(settings: config.Tracking) -> str | None:
     return settings.uri or os.environ.get("MLFLOW_TRACKING_URI")
 
 
-def connect(settings: config.Tracking) -> tuple["MlflowClient", str]:
+def connect(settings: config.Tracking) -> tuple[MlflowClient, str]:
     """A client, and the id of the experiment, which is created if need be."""
     from mlflow import MlflowClient  # here, so that the tracker's thread bears the import
 
@@ -33,7 +33,7 @@ def connect(settings: config.Tracking) -> tuple["MlflowClient", str]:
         return _with_experiment(client, settings.experiment, artifacts)
 
 
-def _with_experiment(client: "MlflowClient", name: str, artifacts: str | None) -> tuple["MlflowClient", str]:
+def _with_experiment(client: MlflowClient, name: str, artifacts: str | None) -> tuple[MlflowClient, str]:
     if not (experiment := client.get_experiment_by_name(name)):
         return client, client.create_experiment(name, artifacts, {"mlflow.experimentKind": "custom_model_development"})
     if experiment.lifecycle_stage == "deleted":  # its name stays taken, and restoring it revives all its runs

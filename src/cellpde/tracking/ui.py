@@ -54,7 +54,7 @@ def serve(settings: config.Tracking, port: int) -> None:
 def _check_free(port: int) -> None:
     try:
         socket.create_server((HOST, port)).close()
-    except (OSError, OverflowError):
+    except OSError, OverflowError:
         raise CellpdeError(f"port {port} is busy or not allowed; choose another with --port") from None
 
 

@@ -27,7 +27,7 @@ class Cluster:
             self.client = Client(address, timeout=PATIENCE, set_as_default=False)
         except ImportError:
             raise CellpdeError("compute.scheduler needs Dask; install cellpde[dask]") from None
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise ClusterLost(f"{self.name}: no Dask scheduler answers there") from None
 
     def threads(self) -> int:
@@ -37,7 +37,7 @@ class Cluster:
             try:
                 if count := sum(self.client.nthreads(callback_timeout=PATIENCE).values()):
                     return count
-            except (OSError, RuntimeError):
+            except OSError, RuntimeError:
                 break
             if time.monotonic() > deadline:
                 raise ClusterLost(f"{self.name}: the scheduler has no workers; start some with `dask worker`")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import loky
 from threadpoolctl import threadpool_limits
@@ -16,17 +16,13 @@ from cellpde.timing import SECONDS
 from cellpde.workflow import server
 from cellpde.workflow.cluster import Cluster
 
-Arguments = ParamSpec("Arguments")
-Item = TypeVar("Item")
-Value = TypeVar("Value")
-
 
 class Pool:
     def __init__(self, run: Callable[..., Any], workers: int, bar: tqdm) -> None:
         self.run, self.bar, self.threads = run, bar, ThreadPoolExecutor(workers)
         self.open = True
 
-    def call(
+    def call[**Arguments, Value](
         self, function: Callable[Arguments, Value], *arguments: Arguments.args, **named: Arguments.kwargs
     ) -> Value:
         """Run it on a worker, and wait. It gets a second try, since another call may have brought the workers down."""
@@ -38,7 +34,9 @@ class Pool:
                     return value
         raise CellpdeError("a worker died; lower compute.workers if memory is short")
 
-    def each(self, job: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[tuple[Item, Value | Exception]]:
+    def each[Item, Value](
+        self, job: Callable[[Item], Value], items: Iterable[Item]
+    ) -> Iterator[tuple[Item, Value | Exception]]:
         """Each job's value, or what it raised, as it ends. Jobs run here, one for each worker, and use `call`.
 
         An OSError, such as a full disk or a lost cluster, would meet the other jobs too, so it ends them all.
@@ -85,7 +83,7 @@ def _begin() -> None:
     threadpool_limits(1)
 
 
-def _timed_call(function: Callable[..., Value], arguments: tuple, named: dict) -> tuple[Value, dict[str, float]]:
+def _timed_call[Value](function: Callable[..., Value], arguments: tuple, named: dict) -> tuple[Value, dict[str, float]]:
     before = SECONDS.copy()
     try:
         return function(*arguments, **named), dict(SECONDS - before)

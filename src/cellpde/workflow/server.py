@@ -24,7 +24,7 @@ MODULES = ["cellpde.workflow.worker", "cellpde.workflow.steps"]
 FOR_TRAINING = ["cellpde.estimate.learn", "pyoperon.sklearn"]
 
 
-def warm_up(settings: "Settings", training: bool = True) -> None:
+def warm_up(settings: Settings, training: bool = True) -> None:
     """Start the workers' imports. It is best called before the driver's own."""
     if not settings.compute.scheduler:
         MODULES.extend(name for name in FOR_TRAINING if training and name not in MODULES)

@@ -14,7 +14,7 @@ from cellpde.report.write import draw_well
 from cellpde.symbolic.find import find_equations
 from cellpde.symbolic.record import Equations
 from cellpde.timing import timed
-from cellpde.workflow.parallel import Pool, Value
+from cellpde.workflow.parallel import Pool
 
 
 class Finished(Record):
@@ -47,7 +47,9 @@ def finish(well: Well, settings: Settings) -> Finished:
     return Finished(replicate=replicate, figures=draw_well(replicate), checkpoint=checkpoint)
 
 
-def each_well(pool: Pool, wells: Sequence[Well], job: Callable[[int], Value]) -> Iterator[tuple[int, Value | Failure]]:
+def each_well[Value](
+    pool: Pool, wells: Sequence[Well], job: Callable[[int], Value]
+) -> Iterator[tuple[int, Value | Failure]]:
     """Run a job for the position of each well, the largest well first. One that fails does not stop the others."""
 
     def checked(index: int) -> Value:

@@ -10,7 +10,7 @@ import time
 
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 atexit.register(os._exit, 0)  # taking torch apart would keep the driver waiting for a second
-gc.set_threshold(100_000)  # collecting during a large import only costs time
+gc.disable()  # collecting during a large import only costs time
 
 
 def end_with_the_driver() -> None:
@@ -23,4 +23,6 @@ def end_with_the_driver() -> None:
         os._exit(1)
 
     gc.freeze()  # so that the pages shared with the server stay shared
+    gc.set_threshold(100_000)
+    gc.enable()
     threading.Thread(target=watch, args=(os.getppid(),), daemon=True).start()

@@ -40,7 +40,7 @@ class Mask(Record):
     @classmethod
     def of(cls, pixels: np.ndarray) -> Self:
         changes = np.flatnonzero(np.diff(pixels.ravel(), prepend=False))
-        return cls(shape=pixels.shape, runs=np.diff(changes, prepend=0, append=pixels.size).tolist())
+        return cls(shape=pixels.shape, runs=tuple(np.diff(changes, prepend=0, append=pixels.size).tolist()))
 
     def pixels(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.runs)) % 2 == 1, self.runs).reshape(self.shape)
