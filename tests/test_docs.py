@@ -50,9 +50,8 @@ def test_every_setting_is_documented():
     assert [name for name in names if name not in text] == []
 
 
-@pytest.mark.parametrize(
-    ("name", "shown"), [("tour", "G(u) = "), pytest.param("populations", "Lotka-Volterra", marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "shown"), [("tour", "G(u) = "), ("populations", "Lotka-Volterra")])
 def test_the_notebooks_run(store, name, shown):
     notebook = nbclient.execute(nbformat.read(ROOT / f"examples/{name}.ipynb", 4))
     assert shown in json.dumps([cell.get("outputs") for cell in notebook.cells])

@@ -85,6 +85,7 @@ def test_an_interrupted_fit_resumes_to_the_same_result(plate, result, quick, sta
     assert not Path(".out.partial").exists()
 
 
+@pytest.mark.slow
 def test_two_fits_at_once_share_a_new_store(plate, quick, start, until, tmp_path):
     """One is on two workers of its own, which must change nothing."""
     pd.read_csv(plate).query("condition == 'control'").to_csv("two.csv", index=False)
@@ -96,6 +97,7 @@ def test_two_fits_at_once_share_a_new_store(plate, quick, start, until, tmp_path
     assert answers(cellpde.load("a")) == answers(own)
 
 
+@pytest.mark.slow
 def test_dask_gives_the_local_result_though_a_worker_is_killed(plate, result, quick, cluster, until):
     address, _, workers = cluster(2)
     settings = quick | {"compute.scheduler": address, "tracking.enabled": False}

@@ -20,6 +20,7 @@ from cellpde.tracking.store import connect
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
+DOCUMENTED = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/project.md").read_text("utf-8"), re.DOTALL)
 AUTHOR = {f"GIT_{role}_{part}": "someone@example.org" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 
 
@@ -53,14 +54,18 @@ def change(section, **settings):
     Path("conf/params.yaml").write_text(yaml.safe_dump(params))
 
 
-def test_from_the_example_to_ones_own_data_as_the_docs_say(clone, store, one_well):
+@pytest.fixture
+def printed(clone, store, one_well):
+    """By the commands of docs/project.md that lead from the example to a fit of one's own data."""
     shell("make data")
     assert not pd.read_csv("data/simulated.csv").duplicated().any()
     shutil.copy(one_well, "../cells.csv")
     change("trainer", splits=2, patience=2)
     change("symbolic", searches=1, iterations=2)
-    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/project.md").read_text("utf-8"), re.DOTALL)
-    printed = shell("".join(block for block in blocks if "dvc exp" not in block))
+    return shell("".join(block for block in DOCUMENTED if "dvc exp" not in block))
+
+
+def test_from_the_example_to_ones_own_data_as_the_docs_say(printed):
     assert "results/report/report.html" in printed and "validation_loss" in printed
     assert Path("dvc_plots/index.html").exists()
 
@@ -69,7 +74,10 @@ def test_from_the_example_to_ones_own_data_as_the_docs_say(clone, store, one_wel
     shell("dvc push --remote example")
     assert ".dvc/example" not in shell("git add -A && git status --short")
 
-    in_place, elsewhere = next(block for block in blocks if "dvc exp" in block).split("\n", 1)
+
+@pytest.mark.slow
+def test_experiments_run_in_place_aside_and_queued_as_the_docs_say(printed):
+    in_place, elsewhere = next(block for block in DOCUMENTED if "dvc exp" in block).split("\n", 1)
     assert re.findall(r"Running stage '(\w+)'", shell(f"{in_place} symbolic")) == ["symbolic"]
     assert "symbolic.max_size" in shell("dvc params diff")
     shell(f"mkdir ../bin && ln -s '{BIN}/dvc' ../bin")  # so that the stages must find cellpde themselves

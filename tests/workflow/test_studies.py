@@ -58,6 +58,7 @@ def test_a_study_keeps_the_settings_that_it_was_begun_with_where_none_is_given(o
     assert Settings.build(read_settings(Path("study/best.yaml"))).trainer.steps_per_epoch == 20
 
 
+@pytest.mark.slow
 def test_a_study_killed_outright_goes_on_to_its_total(one_well, quick, start, until, store, capsys):
     coarse_bins_last = "{bin_size: [60, 350], model.growth_width: [4, 5, 6, 7, 8]}"
     given = quick | {"study.sampler": "grid", "study.space": coarse_bins_last}
