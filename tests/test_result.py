@@ -1,3 +1,4 @@
+import inspect
 import json
 from pathlib import Path
 
@@ -6,12 +7,20 @@ import sympy
 from matplotlib.figure import Figure
 
 import cellpde
+from cellpde.analysis.predict import Prediction
 from cellpde.config import Settings
+from cellpde.design.designs import Designs
 from cellpde.io.place import Place
 from cellpde.records import Failure
 from cellpde.report.figures import WELL_FIGURES
 from cellpde.report.write import write_report
 from cellpde.result import Result
+
+
+@pytest.mark.parametrize("public", [cellpde, Result, Prediction, Designs])
+def test_a_notebook_can_show_every_public_signature(public):
+    functions = [own for own in vars(public).values() if inspect.isfunction(own)]
+    assert all(inspect.signature(own).parameters for own in functions) and functions
 
 
 def test_a_later_format_is_refused_by_name():

@@ -14,14 +14,14 @@ __all__ = ["CellpdeError", "fit", "load"]
 
 
 def fit(
-    data: str | Path | pd.DataFrame,
+    data: "str | Path | pd.DataFrame",
     out: str | Path | None = None,
     *,
     config: str | Path | None = None,
     overwrite: bool = False,
     progress: bool = True,
     **settings: Any,
-) -> Result:
+) -> "Result":
     """Learn D and G from a file, a folder or a DataFrame, and write the report into `out` if it is given.
 
     Other keywords are settings, laid over those in the file `config`: `length_unit="um"`, `preset="paper"`,
@@ -37,7 +37,7 @@ def fit(
     return pipeline.fit(data, built, Path(out) if out else None, overwrite, progress)
 
 
-def load(path: str | Path) -> Result:
+def load(path: str | Path) -> "Result":
     """Open a saved result."""
     from cellpde.result import Result
 

@@ -111,11 +111,11 @@ class Result(Findings):
         pooled = self.pooled[0] if condition is None else _choose(conditions, condition, "condition")
         return _choose({own.name: own for own in pooled.populations}, name, "population")
 
-    def table(self, name: str = "equations") -> pd.DataFrame:
+    def table(self, name: str = "equations") -> "pd.DataFrame":
         """That of a CSV file, such as equations, constants, curves, counts, differences or answers."""
         return _choose(TABLES, name, "table")(self)
 
-    def figure(self, name: str = "laws", replicate: str | int | None = None) -> Figure:
+    def figure(self, name: str = "laws", replicate: str | int | None = None) -> "Figure":
         """The laws or the phase portraits of all wells; or one replicate's laws, maps, density or training."""
         from cellpde.report.figures import SHARED_FIGURES, WELL_FIGURES
 
@@ -130,7 +130,7 @@ class Result(Findings):
         """Solve forward from a replicate's frame: with its own laws, or with those of a `condition`."""
         return predict(self.starts(replicate, condition)[0], hours, frame)
 
-    def design(self, condition: str | None = None, **limits: Any) -> Designs:
+    def design(self, condition: str | None = None, **limits: Any) -> "Designs":
         """Compare the experiments that could follow this one. The keywords are the options of `cellpde design`."""
         from cellpde.design.compare import compare
         from cellpde.design.limits import Limits

@@ -46,7 +46,7 @@ class Designs:
             named |= {f"Best for {law}": others.loc[others[f"{law}_error"].idxmin()] for law in "DG"}
         return named
 
-    def figure(self) -> Figure:
+    def figure(self) -> "Figure":
         from cellpde.design.picture import picture
 
         return picture(self.table, self.chosen, self.target)
