@@ -2,7 +2,7 @@
 
 python benchmarks/public_data.py FOLDER [--paper results/paper]
 
-FOLDER holds pc9/, jin2016/, liu2024/ and mdck/; docs/method.md says where they come from.
+FOLDER holds pc9/, jin2016/, liu2024/ and mdck/; docs/accuracy.md says where they come from.
 """
 
 import argparse
