@@ -95,4 +95,4 @@ def _refined(earlier: np.ndarray, later: np.ndarray, shift: np.ndarray) -> Shift
     np.add.at(by_cell, pairs["i"], weights * d / slope)
     column, line = earlier.T.argsort().argsort() * TILES // len(earlier)
     np.add.at(by_tile, column * TILES + line, by_cell)
-    return Shift(shift, by_tile, np.square(by_cell).sum(0))
+    return Shift(shift, by_tile, (by_cell**2).sum(0))

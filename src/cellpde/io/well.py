@@ -186,7 +186,7 @@ def bin_cells(cells: tuple[np.ndarray, ...], size: tuple[float, float], shape: t
 
 def whole_bins(size: ArrayLike, largest: ArrayLike = BIN) -> np.ndarray:
     """How few equal bins fill each side, if none may exceed `largest` but for rounding."""
-    return np.ceil(np.asarray(size) / np.asarray(largest) * (1 - 1e-9))
+    return np.ceil(np.divide(size, largest) * (1 - 1e-9))
 
 
 def _without_slivers(amount: np.ndarray, share: np.ndarray) -> np.ndarray:
